@@ -1,0 +1,32 @@
+import js from '@eslint/js';
+import { defineConfig } from 'eslint/config';
+import globals from 'globals';
+import typescript from 'typescript-eslint';
+
+const forbid = (regex, message) => ({
+  'no-restricted-imports': ['error', { patterns: [{ regex, message }] }],
+});
+
+export default defineConfig(
+  { ignores: ['dist/'] },
+  js.configs.recommended,
+  typescript.configs.recommended,
+  { languageOptions: { globals: globals.node }, rules: { eqeqeq: 'error', 'max-depth': ['error', 3] } },
+  {
+    files: ['{bin,lib,functions,sandbox,demo,scripts}/**/*.ts'],
+    extends: [typescript.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
+      complexity: ['error', 16],
+    },
+  },
+  { files: ['lib/**'], rules: forbid('(^|/)functions/', 'The pipeline knows no function by name.') },
+  {
+    files: ['functions/*/**'],
+    rules: forbid(
+      '^\\.\\./(?!\\.\\./lib/)|/(kube/api|gke/(client|sdk)|pipeline/(apply|pass))\\.ts$|^(node:|@google-cloud/|@kubernetes/)',
+      'A function imports only its own folder and lib/, and nothing that can write.',
+    ),
+  },
+);

@@ -1,0 +1,99 @@
+import { PODS, QUOTAS } from '../../lib/kube/kinds.ts';
+import type { Verdict } from '../../lib/pipeline/decision.ts';
+import { exemptionFrom } from '../../lib/safety/exemptions.ts';
+import { elapsed, formatDuration } from '../../lib/time.ts';
+import type { Observation } from './observe.ts';
+import { QuotaLedger } from './quota-ledger.ts';
+import type { Reason } from './reasons.ts';
+import { lastChange, type Runner, runnersOldestFirst } from './runner.ts';
+import type { Settings } from './settings.ts';
+import { leave, remove, unknown, withFailure } from './verdicts.ts';
+
+interface Context extends Observation, Settings {
+  ledger: QuotaLedger;
+  now: number;
+}
+
+export function decide(observation: Observation, settings: Settings, now: number): Verdict<Reason>[] {
+  const runners = runnersOldestFirst(observation);
+  const ledger = new QuotaLedger(observation.quotas ?? [], observation.sets, runners);
+  const context = { ...observation, ...settings, ledger, now };
+
+  // Those that a quota refused come last, to share the room that the others' replacements leave.
+  const needsRoom = (runner: Runner): number => Number(runner.refusal?.cause === 'quota');
+  return runners
+    .toSorted((a, b) => needsRoom(a) - needsRoom(b))
+    .map((runner) => {
+      const verdict = judge(runner, context);
+      if (verdict.outcome === 'act' && !exemptionFrom(verdict, undefined)) ledger.noteDeletion(runner);
+      return verdict;
+    })
+    .filter(({ target }) => observation.only === undefined || target.name === observation.only);
+}
+
+function judge(runner: Runner, context: Context): Verdict<Reason> {
+  const { metadata, status } = runner.object;
+  if (runner.hasLivePod) return leave(runner, 'skipped', 'pod-alive', `The pod of ${metadata.name} is alive`);
+  if (!runner.holdsSlot) {
+    const state = metadata.deletionTimestamp ? 'being deleted' : status.phase;
+    return leave(runner, 'skipped', 'holds-no-slot', `${metadata.name} is ${state} and holds no slot`);
+  }
+  if (!context.pods) return unknown(runner, PODS);
+  return runner.isFailed ? judgeFailed(runner, context) : judgeStuck(runner, context);
+}
+
+function judgeStuck(runner: Runner, { stuckFor, now }: Context): Verdict<Reason> {
+  const quiet = elapsed(lastChange(runner), now);
+  const seen = `its pod is ${runner.pod?.status.phase ?? 'gone'}, and nothing has changed for ${formatDuration(quiet)}`;
+  if (quiet >= stuckFor) return remove(runner, 'runner-stuck', seen);
+  const message = `ARC may still revive ${runner.object.metadata.name}: ${seen} of ${formatDuration(stuckFor)}`;
+  return leave(runner, 'waiting', 'arc-may-retry', message);
+}
+
+function judgeFailed(runner: Runner, context: Context): Verdict<Reason> {
+  const { object, refusal } = runner;
+  const { minAge, retryLastingAfter, ledger, now } = context;
+  const age = elapsed(object.metadata.creationTimestamp, now);
+
+  const lasting = lastingCause(runner, ledger);
+  if (lasting && age < retryLastingAfter) {
+    const retry = `It is tried again once it is ${formatDuration(retryLastingAfter)} old`;
+    const message = `A replacement for ${object.metadata.name} would be refused too. ${lasting.fix}. ${retry}`;
+    return leave(runner, 'blocked', lasting.reason, withFailure(runner, message));
+  }
+  if (age < minAge) {
+    const message = `${object.metadata.name} is Failed, but only ${formatDuration(age)} old (minAge is ${formatDuration(minAge)})`;
+    return leave(runner, 'waiting', 'too-young', message);
+  }
+  if (lasting)
+    return remove(
+      runner,
+      'lasting-cause-retried',
+      `it is ${formatDuration(age)} old, and a replacement shows whether the cause is mended`,
+    );
+  if (!refusal) return remove(runner, 'runner-failed', 'it is Failed, has no live pod, and holds a slot');
+  return judgeRefused(runner, context);
+}
+
+function judgeRefused(runner: Runner, { ledger, quotas }: Context): Verdict<Reason> {
+  if (!ledger.wouldReplace(runner))
+    return remove(
+      runner,
+      'not-replaced',
+      'its set has more runners than it wants, so no replacement needs room',
+    );
+  if (!quotas) return unknown(runner, QUOTAS);
+  const short = ledger.shortfall(runner);
+  if (!short) return remove(runner, 'quota-has-room', 'the quota now has room for its replacement');
+  const state = `${short.used} of ${short.hard} is used and ${short.promised} is promised to runners that have not started`;
+  const message = `A replacement for ${runner.object.metadata.name} needs ${short.resource}=${short.needed} of quota ${short.quota}, where ${state}`;
+  return leave(runner, 'waiting', 'quota-full', message);
+}
+
+function lastingCause(runner: Runner, ledger: QuotaLedger): { reason: Reason; fix: string } | undefined {
+  if (runner.refusal?.cause === 'lasting') return { reason: 'lasting-cause', fix: runner.refusal.fix };
+  const over = runner.refusal && ledger.aboveHardLimit(runner);
+  if (!over) return undefined;
+  const fix = `It needs ${over.resource}=${over.needed}, above the hard limit of ${over.hard} in quota ${over.quota}: raise the quota, or lower the request`;
+  return { reason: 'above-hard-limit', fix };
+}

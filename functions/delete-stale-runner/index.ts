@@ -1,0 +1,38 @@
+import { PODS, QUOTAS, RUNNER_SETS, RUNNERS } from '../../lib/kube/kinds.ts';
+import { defineFunction } from '../../lib/pipeline/declaration.ts';
+import { listAllowed } from '../../lib/safety/exemptions.ts';
+import { decide } from './decide.ts';
+import { observe } from './observe.ts';
+import { reasons } from './reasons.ts';
+import { settings } from './settings.ts';
+
+export const deleteStaleRunner = defineFunction({
+  name: 'delete-stale-runner',
+  summary: 'Deletes an ARC runner that holds a slot and can never run',
+  signals: ['runner-changed', 'quota-changed', 'quota-refused', 'sweep'],
+  settings,
+  reasons,
+  permissions: [
+    { kind: RUNNERS, verbs: ['get', 'list', 'delete'] },
+    { kind: RUNNER_SETS, verbs: ['list'] },
+    { kind: PODS, verbs: ['get', 'list'] },
+    { kind: QUOTAS, verbs: ['list'] },
+  ],
+  budget: { max: 100, per: '10m' },
+  runTargets: { namespaced: RUNNERS.kind },
+
+  // Runners share their namespace's quota, so a namespace is decided as one.
+  async find(signal, view) {
+    if (signal.kind === 'runner-changed')
+      return [{ kind: RUNNERS.kind, namespace: signal.namespace, name: signal.name }];
+    if ('namespace' in signal) return [{ kind: 'Namespace', name: signal.namespace }];
+    const runners = await listAllowed(view, RUNNERS);
+    return [...new Set(runners.map(({ metadata }) => metadata.namespace))].map((name) => ({
+      kind: 'Namespace',
+      name,
+    }));
+  },
+
+  observe,
+  decide,
+});

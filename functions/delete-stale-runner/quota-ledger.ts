@@ -1,0 +1,104 @@
+import { chargeTo, hardLimits, type QuotaDemand, quotaDemand, unusedRoom } from '../../lib/fit/quota.ts';
+import type { EphemeralRunnerSet } from '../../lib/kube/objects/arc.ts';
+import { isTerminating } from '../../lib/kube/objects/metadata.ts';
+import type { ResourceQuota } from '../../lib/kube/objects/quota.ts';
+import {
+  amountOf,
+  formatQuantity,
+  largest,
+  type Resources,
+  shortage,
+  subtract,
+  times,
+} from '../../lib/kube/quantity.ts';
+import { demandOf, type Runner } from './runner.ts';
+
+export interface Shortfall {
+  quota: string;
+  resource: string;
+  needed: string;
+  hard: string;
+  used: string;
+  promised: string;
+}
+
+/** Keeps count, over one namespace's deletions, of the quota room that their replacements will take. */
+export class QuotaLedger {
+  readonly #free: Map<ResourceQuota, Resources>;
+  /** How many runners each set has beyond its replicas. */
+  readonly #surplus = new Map<EphemeralRunnerSet | undefined, number>();
+
+  constructor(quotas: ResourceQuota[], sets: EphemeralRunnerSet[], runners: Runner[]) {
+    this.#free = new Map(quotas.map((quota) => [quota, unusedRoom(quota)]));
+    const counted = runners.filter(({ holdsSlot }) => holdsSlot);
+    // Room is promised to the runners that have no pod yet, and to those that a set has yet to make.
+    for (const runner of counted) {
+      if (!runner.isFailed && !runner.hasLivePod) this.#promise(demandOf(runner), 1);
+    }
+    for (const set of sets) {
+      const members = counted.filter((runner) => runner.set === set);
+      const surplus = members.length - (isTerminating(set) ? 0 : set.spec.replicas);
+      this.#surplus.set(set, surplus);
+      if (surplus < 0) this.#promise(demandOfNext(set, members), -surplus);
+    }
+  }
+
+  /** A runner whose set is unknown is taken to be replaced. */
+  wouldReplace({ set }: Runner): boolean {
+    return (this.#surplus.get(set) ?? 0) <= 0;
+  }
+
+  noteDeletion(runner: Runner): void {
+    const isPromised = !runner.isFailed;
+    if (!this.wouldReplace(runner)) this.#surplus.set(runner.set, (this.#surplus.get(runner.set) ?? 0) - 1);
+    else if (!isPromised) this.#promise(demandOf(runner), 1);
+  }
+
+  /** What the replacement would lack now. */
+  shortfall(runner: Runner): Shortfall | undefined {
+    return this.#firstShortfall(runner, (_, free) => free);
+  }
+
+  /** What the replacement would lack even in an empty namespace. */
+  aboveHardLimit(runner: Runner): Shortfall | undefined {
+    return this.#firstShortfall(runner, hardLimits);
+  }
+
+  #promise(demand: QuotaDemand, pods: number): void {
+    for (const [quota, free] of this.#free)
+      this.#free.set(quota, subtract(free, times(chargeTo(quota, demand), pods)));
+  }
+
+  #firstShortfall(
+    runner: Runner,
+    roomOf: (quota: ResourceQuota, free: Resources) => Resources,
+  ): Shortfall | undefined {
+    const demand = demandOf(runner);
+    for (const [quota, free] of this.#free) {
+      const charge = chargeTo(quota, demand);
+      const resource = shortage(charge, roomOf(quota, free));
+      if (resource === undefined) continue;
+      const show = (amounts: Resources): string => formatQuantity(resource, amountOf(amounts, resource));
+      return {
+        quota: quota.metadata.name,
+        resource,
+        needed: show(charge),
+        hard: show(hardLimits(quota)),
+        used: resource in quota.status.used ? show(quota.status.used) : 'an uncounted amount',
+        promised: show(subtract(unusedRoom(quota), free)),
+      };
+    }
+    return undefined;
+  }
+}
+
+/** The set's template, raised to what its refused runners turned out to ask for. */
+function demandOfNext(set: EphemeralRunnerSet, members: Runner[]): QuotaDemand {
+  const { spec, amounts } = quotaDemand(set.spec.ephemeralRunnerSpec.spec);
+  const refused = members.filter(({ refusal }) => refusal?.cause === 'quota').map(demandOf);
+  return {
+    spec,
+    amounts: largest([amounts, ...refused.map((demand) => demand.amounts)]),
+    refusedBy: refused[0]?.refusedBy,
+  };
+}

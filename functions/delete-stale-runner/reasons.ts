@@ -1,0 +1,15 @@
+export const reasons = {
+  'runner-failed': 'Deleted: the runner is Failed and has no live pod.',
+  'runner-stuck': 'Deleted: its pod has been gone or finished for `stuckFor`.',
+  'quota-has-room': 'Deleted: a quota refused its pod, and now has room for the replacement.',
+  'not-replaced': 'Deleted: a quota refused its pod, and the set would not replace it.',
+  'lasting-cause-retried': 'Deleted: its cause is a lasting one, and it is `retryLastingAfter` old.',
+  'pod-alive': 'Skipped: the runner has a live pod.',
+  'holds-no-slot': 'Skipped: the runner is Succeeded, Outdated or being deleted already.',
+  'too-young': 'Waiting: the Failed runner is younger than `minAge`.',
+  'arc-may-retry': 'Waiting: the pod has been gone or finished for less than `stuckFor`.',
+  'quota-full': 'Waiting: a quota has no room for the replacement.',
+  'lasting-cause': 'Blocked: the replacement would be refused too. The message has the fix.',
+  'above-hard-limit': "Blocked: one pod asks for more than a quota's hard limit.",
+};
+export type Reason = keyof typeof reasons;

@@ -1,0 +1,29 @@
+import type { Fault } from '../../lib/errors.ts';
+import type { NodePool, Operation } from '../../lib/gke/objects.ts';
+import type { ZoneSize } from '../../lib/gke/reader.ts';
+import type { Node } from '../../lib/kube/objects/node.ts';
+import type { Resources } from '../../lib/kube/quantity.ts';
+import type { ResizeRecord } from '../../lib/safety/state.ts';
+import type { PoolSettings } from './settings.ts';
+
+export const NODE_POOL = 'NodePool';
+
+/** A listed pool, as GKE, its Lease and the cluster show it. */
+export interface Pool {
+  settings: PoolSettings;
+  gke: NodePool;
+  zones: ZoneSize[];
+  nodes: Node[];
+  /** A node that shows what the next one will be like. */
+  sibling: Node | undefined;
+  allocatable: Resources;
+  lastResize: ResizeRecord | undefined;
+  /** That resize's operation, while it is recent and GKE remembers it. */
+  operation: Operation | undefined;
+}
+
+/** A listed pool that GKE does not know. The others are still served. */
+export interface MissingPool {
+  settings: PoolSettings;
+  fault: Fault;
+}

@@ -1,0 +1,105 @@
+import { formatTaint } from '../../lib/fit/taints.ts';
+import { NODES } from '../../lib/kube/kinds.ts';
+import { conditionOf } from '../../lib/kube/objects/fields.ts';
+import { isTerminating } from '../../lib/kube/objects/metadata.ts';
+import type { Node, Taint } from '../../lib/kube/objects/node.ts';
+import { about, qualifiedName, type Verdict } from '../../lib/pipeline/decision.ts';
+import { elapsed, formatDuration, latest } from '../../lib/time.ts';
+import type { Observation } from './observe.ts';
+import { daemonSetObstacles, type Obstacle, readinessObstacle, registrationObstacle } from './obstacles.ts';
+import type { Reason } from './reasons.ts';
+import { type Rule, rulesFor, type Settings } from './settings.ts';
+
+/** How one rule stands with one taint. */
+interface Check {
+  taint: Taint;
+  rule: Rule;
+  obstacles: Obstacle[];
+  waited: number;
+  holds: boolean;
+}
+
+export function decide(observation: Observation, { rules }: Settings, now: number): Verdict<Reason>[] {
+  const { node } = observation;
+  const { name } = node.metadata;
+  const skip = (reason: Reason, message: string): Verdict<Reason>[] => [
+    { ...about(NODES, node), outcome: 'skipped', reason, message },
+  ];
+  if (isTerminating(node)) return skip('node-terminating', `${name} is being deleted`);
+
+  const checks = node.spec.taints.flatMap((taint) =>
+    rulesFor(taint, node, rules).map((rule): Check => {
+      const taintedAt = latest(
+        node.metadata.creationTimestamp,
+        Date.parse(taint.timeAdded ?? '') || undefined,
+      );
+      const unregistered = registrationObstacle(node);
+      const unready = readinessObstacle(node);
+      const obstacles = unregistered
+        ? [unregistered]
+        : [...(unready ? [unready] : []), ...daemonSetObstacles(rule, observation, rules)];
+      // A node that was slow to boot, or has restarted, still gives its DaemonSets the whole deadline.
+      const readyFor = elapsed(latest(taintedAt, conditionOf(node, 'Ready')?.lastTransitionTime), now);
+      const givesUp = rule.releaseAfterDeadline && !unregistered && !unready && readyFor >= rule.deadline;
+      return {
+        taint,
+        rule,
+        obstacles,
+        waited: elapsed(taintedAt, now),
+        holds: obstacles.length > 0 && !givesUp,
+      };
+    }),
+  );
+  if (checks.length === 0) return skip('no-startup-taint', `No rule applies to a taint of ${name}`);
+
+  // A taint that several rules name goes only when none of them holds it.
+  const held = checks.filter(({ holds }) => holds);
+  const cleared = checks.filter(({ taint }) => !held.some((check) => check.taint === taint));
+  return [...(cleared.length > 0 ? [removal(node, cleared)] : []), ...held.map((check) => hold(node, check))];
+}
+
+function removal(node: Node, cleared: Check[]): Verdict<Reason> {
+  const removed = [...new Set(cleared.map(({ taint }) => taint))];
+  const kept = node.spec.taints.filter((taint) => !removed.includes(taint));
+  const daemonSets = [...new Set(cleared.flatMap(({ rule }) => rule.daemonSets.map(qualifiedName)))];
+  const overruled = cleared.flatMap(({ obstacles }) => obstacles.map(({ seen }) => seen));
+  const what = `${removed.map(formatTaint).join(', ')} from ${node.metadata.name}`;
+  return {
+    ...about(NODES, node),
+    outcome: 'act',
+    action: { type: 'patch', kind: NODES, object: node, mergePatch: { spec: { taints: kept } } },
+    change: { toDo: `remove ${what}`, done: `Removed ${what}` },
+    reason: overruled.length > 0 ? 'released-after-deadline' : 'daemonsets-ready',
+    message:
+      overruled.length > 0
+        ? `the deadline has passed and releaseAfterDeadline is set, although ${overruled.join('; ')}`
+        : `the node is Ready, and nothing is left to wait for from ${daemonSets.join(', ')}`,
+    evidence: { taints: removed.map(formatTaint), daemonSets },
+  };
+}
+
+function hold(node: Node, { taint, rule, obstacles, waited }: Check): Verdict<Reason> {
+  const lasting = obstacles.filter((obstacle) => obstacle.lasting);
+  const base = {
+    ...about(NODES, node),
+    evidence: { taint: formatTaint(taint), waited: formatDuration(waited) },
+  };
+  const deadline = formatDuration(rule.deadline);
+  const advise = (list: Obstacle[]): string =>
+    list.map(({ seen, nextStep }) => `${seen}. ${nextStep}`).join('. ');
+
+  if (lasting[0]) {
+    return {
+      ...base,
+      outcome: 'blocked',
+      reason: lasting[0].reason,
+      message: `${formatTaint(taint)} stays. ${advise(lasting)}`,
+    };
+  }
+  if (waited >= rule.deadline) {
+    const message = `${formatTaint(taint)} is past its deadline of ${deadline}. ${advise(obstacles)}`;
+    return { ...base, outcome: 'blocked', reason: 'deadline-exceeded', message };
+  }
+  const message = `${obstacles.map(({ seen }) => seen).join('; ')} (${formatDuration(waited)} of ${deadline})`;
+  return { ...base, outcome: 'waiting', reason: obstacles[0]?.reason ?? 'daemonset-not-ready', message };
+}

@@ -1,0 +1,43 @@
+import { DAEMON_SETS, NODES, PODS } from '../../lib/kube/kinds.ts';
+import { targetOf } from '../../lib/pipeline/decision.ts';
+import { defineFunction } from '../../lib/pipeline/declaration.ts';
+import { decide } from './decide.ts';
+import { observe } from './observe.ts';
+import { reasons } from './reasons.ts';
+import { rulesInForce, settings } from './settings.ts';
+
+export const untaintNode = defineFunction({
+  name: 'untaint-node',
+  summary: "Removes a node's startup taint once its DaemonSets are ready",
+  signals: ['node-changed', 'daemonset-pod-changed', 'sweep'],
+  settings,
+  reasons,
+  permissions: [
+    { kind: NODES, verbs: ['get', 'list', 'patch'] },
+    { kind: DAEMON_SETS, verbs: ['get'] },
+    { kind: PODS, verbs: ['get', 'list'] },
+  ],
+  // No budget: a spent one would leave new nodes unusable, which is the outage itself.
+  runTargets: { named: NODES.kind },
+
+  startupTaints: ({ rules }) => rules,
+
+  concerns(signal, { rules }) {
+    if (signal.kind === 'node-changed' && signal.seen?.metadata.uid)
+      return rulesInForce(signal.seen, rules).length > 0;
+    if (signal.kind !== 'daemonset-pod-changed') return true;
+    return rules
+      .flatMap(({ daemonSets }) => daemonSets)
+      .some(({ namespace, name }) => namespace === signal.namespace && name === signal.daemonSet);
+  },
+
+  async find(signal, { cluster, settings: { rules } }) {
+    if (signal.kind === 'node-changed') return [{ kind: NODES.kind, name: signal.name }];
+    if (signal.kind === 'daemonset-pod-changed') return [{ kind: NODES.kind, name: signal.node }];
+    const nodes = await cluster.list(NODES);
+    return nodes.filter((node) => rulesInForce(node, rules).length > 0).map((node) => targetOf(NODES, node));
+  },
+
+  observe,
+  decide,
+});

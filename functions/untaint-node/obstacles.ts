@@ -1,0 +1,136 @@
+import { selectsNode } from '../../lib/fit/selectors.ts';
+import {
+  CLOUD_UNINITIALIZED,
+  formatTaint,
+  isSystemTaint,
+  KARPENTER_UNREGISTERED,
+  untolerated,
+} from '../../lib/fit/taints.ts';
+import { conditionOf, isReady } from '../../lib/kube/objects/fields.ts';
+import { isOwnedBy, isTerminating, ownerOf } from '../../lib/kube/objects/metadata.ts';
+import type { Node, Taint } from '../../lib/kube/objects/node.ts';
+import { allContainerStatuses, type DaemonSet, isAlive, type Pod } from '../../lib/kube/objects/pod.ts';
+import { qualifiedName } from '../../lib/pipeline/decision.ts';
+import type { Observation } from './observe.ts';
+import type { Reason } from './reasons.ts';
+import { type Rule, rulesFor } from './settings.ts';
+
+/** Something that keeps a taint on. */
+export interface Obstacle {
+  reason: Reason;
+  /** Waiting will not clear it. */
+  lasting?: true;
+  seen: string;
+  nextStep: string;
+}
+
+export function registrationObstacle(node: Node): Obstacle | undefined {
+  const { name, labels } = node.metadata;
+  const isKarpenters = 'karpenter.sh/nodepool' in labels || ownerOf(node, 'NodeClaim');
+  // Karpenter puts startup taints back when it registers a node, and only then gives it its labels.
+  if (
+    hasTaint(node, KARPENTER_UNREGISTERED) ||
+    (isKarpenters && labels['karpenter.sh/registered'] !== 'true')
+  ) {
+    return {
+      reason: 'node-not-registered',
+      seen: `Karpenter has not registered ${name} yet`,
+      nextStep: 'Look at its NodeClaim',
+    };
+  }
+  return undefined;
+}
+
+export function readinessObstacle(node: Node): Obstacle | undefined {
+  if (isReady(node)) return undefined;
+  return {
+    reason: 'node-not-ready',
+    seen: `${node.metadata.name} is not Ready`,
+    nextStep: 'Look at its kubelet',
+  };
+}
+
+export function daemonSetObstacles(rule: Rule, observation: Observation, rules: Rule[]): Obstacle[] {
+  return obstaclesOf(rule, observation, rules, [rule]);
+}
+
+/** `waiting` holds the rules that wait on this answer, and whose taints therefore cannot go first. */
+function obstaclesOf(rule: Rule, observation: Observation, rules: Rule[], waiting: Rule[]): Obstacle[] {
+  const { node, daemonSets } = observation;
+  const goesFirst = (taint: Taint): boolean => {
+    const others = rulesFor(taint, node, rules);
+    const canFinish = (other: Rule): boolean =>
+      !waiting.includes(other) &&
+      !obstaclesOf(other, observation, rules, [...waiting, other]).some(({ lasting }) => lasting);
+    return isSystemTaint(taint) || (others.length > 0 && others.every(canFinish));
+  };
+
+  return rule.daemonSets.map(qualifiedName).flatMap((name): Obstacle | Obstacle[] => {
+    const daemonSet = daemonSets.find(({ metadata }) => qualifiedName(metadata) === name);
+    if (daemonSet) return obstacleFrom(daemonSet, observation, goesFirst) ?? [];
+    const nextStep = 'Install it, or correct the rule';
+    return { reason: 'daemonset-missing', lasting: true, seen: `DaemonSet ${name} does not exist`, nextStep };
+  });
+}
+
+function obstacleFrom(
+  daemonSet: DaemonSet,
+  { node, pods }: Observation,
+  goesFirst: (taint: Taint) => boolean,
+): Obstacle | undefined {
+  const name = qualifiedName(daemonSet.metadata);
+  const template = daemonSet.spec.template.spec;
+  const own = pods.filter((pod) => isOwnedBy(pod, daemonSet));
+  if (own.some((pod) => isReady(pod) && isAlive(pod) && !isTerminating(pod) && !isFromBefore(pod, node)))
+    return undefined;
+
+  if (!selectsNode(template, node.metadata)) {
+    // The labels that would select the node may be still to come.
+    if (!hasTaint(node, CLOUD_UNINITIALIZED)) return undefined;
+    const seen = `The cloud provider has not labelled ${node.metadata.name} yet, so ${name} may still come`;
+    return { reason: 'node-not-registered', seen, nextStep: 'Look at the cloud controller manager' };
+  }
+
+  const barring = own.some((pod) => !isTerminating(pod))
+    ? []
+    : untolerated(template, node.spec.taints).filter((taint) => !goesFirst(taint));
+  if (barring.length > 0) {
+    const seen = `DaemonSet ${name} does not tolerate ${barring.map(formatTaint).join(', ')} on ${node.metadata.name}`;
+    return {
+      reason: 'daemonset-intolerant',
+      lasting: true,
+      seen,
+      nextStep: 'Add a toleration to its pod template',
+    };
+  }
+
+  const states = own.map((pod) => `pod ${pod.metadata.name} ${describeState(pod, node)}`).join('; ');
+  return {
+    reason: 'daemonset-not-ready',
+    seen: `${name} has no ready pod on ${node.metadata.name} yet: ${states || 'none is there'}`,
+    nextStep: own[0]
+      ? `See: kubectl -n ${own[0].metadata.namespace} describe pod ${own[0].metadata.name}`
+      : `See: kubectl -n ${daemonSet.metadata.namespace} describe daemonset ${daemonSet.metadata.name}`,
+  };
+}
+
+/** A preempted node can come back under its old name, with the Ready status of pods that died with it. */
+function isFromBefore(pod: Pod, { metadata: { creationTimestamp: nodeCreated } }: Node): boolean {
+  const readySince = conditionOf(pod, 'Ready')?.lastTransitionTime ?? Infinity;
+  return pod.metadata.creationTimestamp < nodeCreated && readySince < nodeCreated;
+}
+
+function describeState(pod: Pod, node: Node): string {
+  if (isTerminating(pod)) return 'is terminating';
+  if (isFromBefore(pod, node)) return 'has a status from before the node was created';
+  const reasons = allContainerStatuses(pod).flatMap(({ name, state }) =>
+    state.waiting ? [`${name}: ${state.waiting.reason}`] : [],
+  );
+  return [`is ${pod.status.phase || 'Pending'} and not Ready`, pod.status.reason, ...reasons]
+    .filter(Boolean)
+    .join(', ');
+}
+
+function hasTaint(node: Node, key: string): boolean {
+  return node.spec.taints.some((taint) => taint.key === key);
+}

@@ -1,0 +1,50 @@
+import type * as z from 'zod';
+import {
+  duration,
+  flag,
+  labelMap,
+  nonEmptyList,
+  parsedText,
+  section,
+  taintPattern,
+} from '../../lib/config/fields.ts';
+import { hasLabels } from '../../lib/fit/selectors.ts';
+import { isSystemTaint, matchesPattern } from '../../lib/fit/taints.ts';
+import { isDnsLabel, isObjectName } from '../../lib/kube/names.ts';
+import type { Node, Taint } from '../../lib/kube/objects/node.ts';
+
+// Autoscalers put these on nodes that they are about to remove, along with any job that lands there.
+const DRAINING_KEYS = ['ToBeDeletedByClusterAutoscaler', 'karpenter.sh/disrupted', 'karpenter.sh/disruption'];
+
+const daemonSetName = parsedText('a DaemonSet as namespace/name', (text) => {
+  const [namespace = '', name = '', ...rest] = text.split('/');
+  return rest.length === 0 && isDnsLabel(namespace) && isObjectName(name) ? { namespace, name } : undefined;
+});
+
+const rule = section({
+  taint: taintPattern.refine(
+    (taint) => !isSystemTaint(taint) && !DRAINING_KEYS.includes(taint.key),
+    'Kubernetes or an autoscaler sets and clears this taint, so no rule may remove it',
+  ),
+  daemonSets: nonEmptyList(daemonSetName),
+  nodeSelector: labelMap.default({}),
+  deadline: duration.prefault('10m'),
+  releaseAfterDeadline: flag.default(false),
+});
+
+export const settings = { rules: nonEmptyList(rule) };
+export type Rule = z.output<typeof rule>;
+export interface Settings {
+  rules: Rule[];
+}
+
+export function rulesFor(taint: Taint, node: Node, rules: Rule[]): Rule[] {
+  return rules.filter(
+    (candidate) =>
+      matchesPattern(taint, candidate.taint) && hasLabels(node.metadata.labels, candidate.nodeSelector),
+  );
+}
+
+export function rulesInForce(node: Node, rules: Rule[]): Rule[] {
+  return node.spec.taints.flatMap((taint) => rulesFor(taint, node, rules));
+}

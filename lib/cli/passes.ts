@@ -1,0 +1,90 @@
+import { buffer } from 'node:stream/consumers';
+import { type Config, type ConfiguredFunction } from '../config/load.ts';
+import { type Dump, objectsOf, parseDump } from '../dump/read.ts';
+import { describeMissingKinds } from '../dump/readers.ts';
+import { UsageError } from '../errors.ts';
+import { nearest } from '../input/nearest.ts';
+import { decodeText, readTextFile } from '../input/text-file.ts';
+import { EVENTS, type Kind, KINDS } from '../kube/kinds.ts';
+import { isDnsLabel, isObjectName } from '../kube/names.ts';
+import type { Decision, Target } from '../pipeline/decision.ts';
+import type { Remediation } from '../pipeline/declaration.ts';
+import { dispatch } from '../pipeline/dispatch.ts';
+import { FunctionRun } from '../pipeline/function-run.ts';
+import { dumpPass, livePasses, type Observer, type Pass } from '../pipeline/pass.ts';
+import { describeCause } from '../report/log.ts';
+import { quote } from '../text.ts';
+import { MINUTE } from '../time.ts';
+
+// Nobody redelivers a command, so it gets longer than an event.
+const RUN_TIME_LIMIT = 2 * MINUTE;
+
+export interface Job {
+  config: Config;
+  functions: ConfiguredFunction[];
+  /** `name` or `namespace/name`. Without it the pass is a sweep. */
+  target: string | undefined;
+}
+
+// The table or the JSON document is the report, so decisions are not logged as well.
+const terminal: Observer = {
+  decided: () => undefined,
+  warn: (message, cause) => console.error(`${message}: ${describeCause(cause)}`),
+};
+
+export function run(job: Job): Promise<Decision[]> {
+  return carryOut(job, livePasses(job.config, process.env)(terminal, RUN_TIME_LIMIT));
+}
+
+export async function plan(job: Job, file: string, emptyKinds: string[]): Promise<Decision[]> {
+  const empty = emptyKinds.map(kindNamed);
+  const dump =
+    file === '-'
+      ? parseDump(decodeText(await buffer(process.stdin)), 'standard input')
+      : parseDump(readTextFile(file), file);
+  for (const kind of empty) objectsOf(dump, kind);
+  const missing = missingKinds(job.functions, dump);
+  if (missing.length > 0) console.error(describeMissingKinds(missing));
+  return carryOut(job, dumpPass(job.config, dump, terminal));
+}
+
+function carryOut({ functions, target }: Job, pass: Pass): Promise<Decision[]> {
+  const [only] = functions;
+  if (target === undefined || !only) return dispatch({ hint: { kind: 'sweep' } }, functions, pass);
+  return new FunctionRun(only, pass).onSubjects([parseTarget(target, only.declaration)]);
+}
+
+function parseTarget(text: string, { name: functionName, runTargets }: Remediation): Target {
+  const [name = '', namespace, ...rest] = text.split('/').reverse();
+  const kind = namespace === undefined ? runTargets.named : runTargets.namespaced;
+  if (kind && rest.length === 0 && isObjectName(name) && isDnsLabel(namespace ?? 'default')) {
+    return namespace === undefined ? { kind, name } : { kind, namespace, name };
+  }
+  const forms = [
+    runTargets.named && `name (${runTargets.named})`,
+    runTargets.namespaced && `namespace/name (${runTargets.namespaced})`,
+  ];
+  throw new UsageError(
+    `${quote(text)} is not a valid target. ${functionName} takes ${forms.filter(Boolean).join(' or ')}.`,
+  );
+}
+
+function kindNamed(typed: string): Kind<unknown> {
+  const word = typed.trim().toLowerCase().split('.')[0];
+  const found = KINDS.find(({ kind, plural, shortName }) =>
+    [kind.toLowerCase(), plural, shortName].includes(word),
+  );
+  if (found) return found;
+  const plurals = KINDS.map(({ plural }) => plural);
+  throw new UsageError(
+    `--empty: ${quote(typed)} is not a kind that is read. Did you mean ${nearest(typed, plurals)}?`,
+  );
+}
+
+/** Events are left out: they are seldom needed, and the decision that needs them says so. */
+function missingKinds(functions: ConfiguredFunction[], dump: Dump): Kind<unknown>[] {
+  const read = new Set(
+    functions.flatMap(({ declaration }) => declaration.permissions.map(({ kind }) => kind)),
+  );
+  return [...read].filter((kind) => kind !== EVENTS && !dump.objects.has(kind));
+}

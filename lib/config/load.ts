@@ -1,0 +1,96 @@
+import { isDeepStrictEqual } from 'node:util';
+import { UsageError } from '../errors.ts';
+import type { StartupTaint } from '../fit/taints.ts';
+import { isRecord } from '../input/json.ts';
+import { nearest } from '../input/nearest.ts';
+import { readTextFile } from '../input/text-file.ts';
+import { readYamlDocuments } from '../input/yaml.ts';
+import type { Remediation } from '../pipeline/declaration.ts';
+import { quote } from '../text.ts';
+import { configError, type Problem, problemsOf, wordIssue } from './problems.ts';
+import { type Budget, type ConfigFile, configSchema, functionSchema, type Mode } from './schema.ts';
+
+export interface ConfiguredFunction {
+  declaration: Remediation;
+  settings: unknown;
+  mode: Mode;
+  budget: Budget | undefined;
+}
+
+export interface Config extends Omit<ConfigFile, 'mode' | 'functions'> {
+  functions: ConfiguredFunction[];
+  startupTaints: StartupTaint[];
+}
+
+/** With no file, the functions that need no settings run, as a dry run. */
+export function loadConfig(file: string | undefined, catalogue: Remediation[]): Config {
+  if (file !== undefined) return parseConfig(readTextFile(file), file, catalogue);
+  const selfSufficient = catalogue.filter(
+    (entry) => !entry.needsGke && functionSchema(entry).safeParse({}).success,
+  );
+  const functions = Object.fromEntries(selfSufficient.map(({ name }) => [name, {}]));
+  return resolve(configSchema(catalogue).parse({ functions }), catalogue);
+}
+
+export function parseConfig(text: string, file: string, catalogue: Remediation[]): Config {
+  const documents = readYamlDocuments(text, file);
+  const problems: Problem[] = [];
+  const merged = documents.reduce<unknown>((all, { value }) => merge(all, value, [], problems), undefined);
+  const result = configSchema(catalogue).safeParse(withoutAnchorKeys(merged ?? {}), { error: wordIssue });
+  problems.push(...(result.error?.issues.flatMap(problemsOf) ?? []));
+  if (result.data && problems.length === 0) return resolve(result.data, catalogue);
+  throw configError(file, documents, problems);
+}
+
+/** Narrows to the functions named on the command line, or keeps all when none is. */
+export function selectFunctions(
+  config: Config,
+  names: string[],
+  catalogue: Remediation[],
+): ConfiguredFunction[] {
+  const known = catalogue.map(({ name }) => name);
+  for (const name of names) {
+    if (!known.includes(name)) {
+      throw new UsageError(`There is no function ${quote(name)}. Did you mean ${nearest(name, known)}?`);
+    }
+    if (!config.functions.some(({ declaration }) => declaration.name === name)) {
+      throw new UsageError(
+        `${name} is not configured. List it under "functions" in the file given by --config or RUNNER_MEDIC_CONFIG.`,
+      );
+    }
+  }
+  return config.functions.filter(({ declaration }) => names.length === 0 || names.includes(declaration.name));
+}
+
+function resolve({ mode, functions: entries, ...shared }: ConfigFile, catalogue: Remediation[]): Config {
+  const functions = catalogue.flatMap((declaration) => {
+    const settings = entries[declaration.name];
+    return settings ? [{ declaration, settings, mode: settings.mode ?? mode, budget: settings.budget }] : [];
+  });
+  const startupTaints = functions.flatMap(
+    ({ declaration, settings }) => declaration.startupTaints?.(settings) ?? [],
+  );
+  return { ...shared, functions, startupTaints };
+}
+
+/** Several documents add up to one configuration, as long as they do not disagree. */
+function merge(earlier: unknown, later: unknown, path: string[], problems: Problem[]): unknown {
+  if (earlier === undefined || isDeepStrictEqual(earlier, later)) return later;
+  if (!isRecord(earlier) || !isRecord(later)) {
+    problems.push({ path, message: 'an earlier document of this file gives it another value' });
+    return earlier;
+  }
+  const before = new Map(Object.entries(earlier));
+  const added = Object.entries(later).map(([key, value]) => [
+    key,
+    merge(before.get(key), value, [...path, key], problems),
+  ]);
+  return { ...earlier, ...Object.fromEntries(added) };
+}
+
+/** Top-level keys that start with `x-` or `.` only hold YAML anchors, as in Compose and GitLab CI. */
+function withoutAnchorKeys(value: unknown): unknown {
+  return isRecord(value)
+    ? Object.fromEntries(Object.entries(value).filter(([key]) => !/^(x-|\.)/.test(key)))
+    : value;
+}

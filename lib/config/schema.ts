@@ -1,0 +1,81 @@
+import * as z from 'zod';
+import { isDnsLabel, namespaceName, validName } from '../kube/names.ts';
+import type { Remediation } from '../pipeline/declaration.ts';
+import { duration, nonEmptyList, parsedText, section, wholeNumber } from './fields.ts';
+
+// A Lease holds one entry for each action, and must stay within the size limit of annotations.
+const LARGEST_BUDGET = 1000;
+
+const mode = z.enum(['dry-run', 'enforce'], 'must be dry-run or enforce');
+export type Mode = z.output<typeof mode>;
+
+export interface Budget {
+  max: number;
+  per: number;
+}
+
+function baseUrl(path: RegExp): z.ZodType<string> {
+  return parsedText('a base URL with no path, such as https://host:443', (value) => {
+    const url = URL.canParse(value) ? new URL(value) : undefined;
+    const isBare = url && path.test(url.pathname) && !url.username && !url.search;
+    return isBare && /^https?:$/.test(url.protocol) ? url.origin : undefined;
+  });
+}
+
+const gke = section({
+  project: validName('project id', (id) => /^[a-z0-9][-a-z0-9.:]*$/.test(id)),
+  location: validName('region or zone', isDnsLabel),
+  cluster: validName('cluster name', isDnsLabel),
+  containerEndpoint: baseUrl(/^(\/v1)?\/?$/).prefault('https://container.googleapis.com'),
+  computeEndpoint: baseUrl(/^(\/compute\/v1)?\/?$/).prefault('https://compute.googleapis.com'),
+});
+export type GkeConfig = z.output<typeof gke>;
+
+interface FunctionEntry {
+  mode?: Mode | undefined;
+  budget?: Budget;
+}
+
+export function functionSchema({ settings, budget }: Remediation): z.ZodType<FunctionEntry> {
+  const budgetKey = budget && {
+    budget: section({
+      max: wholeNumber(0, LARGEST_BUDGET).default(budget.max),
+      per: duration.prefault(budget.per),
+    }).prefault({}),
+  };
+  const entry = section({ ...settings, ...budgetKey, mode: mode.optional() }) as z.ZodType<FunctionEntry>;
+  // A name with nothing after it lists the function with its defaults.
+  return z.preprocess((value) => value ?? {}, entry);
+}
+
+export interface ConfigFile {
+  mode: Mode;
+  stateNamespace: string;
+  namespaces?: string[] | undefined;
+  gke?: GkeConfig | undefined;
+  functions: Record<string, FunctionEntry | undefined>;
+}
+
+export function configSchema(catalogue: Remediation[]): z.ZodType<ConfigFile> {
+  const entries = catalogue.map((entry) => [entry.name, z.optional(functionSchema(entry))] as const);
+  return section({
+    mode: mode.default('dry-run'),
+    stateNamespace: namespaceName.default('runner-medic'),
+    namespaces: nonEmptyList(namespaceName).optional(),
+    gke: gke.optional(),
+    functions: section(Object.fromEntries(entries)),
+  }).superRefine((config, context) => {
+    const listed = catalogue.filter(({ name }) => config.functions[name]);
+    if (listed.length === 0) {
+      context.addIssue({
+        code: 'custom',
+        path: ['functions'],
+        message: 'lists no function, so nothing would run',
+      });
+    }
+    for (const { name } of listed.filter(({ needsGke }) => needsGke && !config.gke)) {
+      const message = 'needs the top-level setting gke: {project, location, cluster}';
+      context.addIssue({ code: 'custom', path: ['functions', name], message });
+    }
+  });
+}

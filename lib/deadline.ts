@@ -1,0 +1,28 @@
+import { SECOND } from './time.ts';
+
+const REQUEST_TIMEOUT = 5 * SECOND;
+// Work that starts later than this before the end might be cut off between its write and its report.
+const TIME_TO_FINISH = 1.5 * SECOND;
+
+/** The time that one pass has, on the monotonic clock. */
+export class Deadline {
+  readonly #end: number;
+
+  constructor(milliseconds: number) {
+    this.#end = performance.now() + milliseconds;
+  }
+
+  get isNear(): boolean {
+    return this.#remaining < TIME_TO_FINISH;
+  }
+
+  /** Aborts one request when its own time or the pass's is up. */
+  forRequest(): AbortSignal {
+    const allowed = Math.floor(Math.min(this.#remaining, REQUEST_TIMEOUT));
+    return allowed > 0 ? AbortSignal.timeout(allowed) : AbortSignal.abort();
+  }
+
+  get #remaining(): number {
+    return this.#end - performance.now();
+  }
+}

@@ -1,0 +1,60 @@
+import * as z from 'zod';
+import type { GkeConfig } from '../config/schema.ts';
+import { KINDS } from '../kube/kinds.ts';
+import { isDnsLabel } from '../kube/names.ts';
+import { integer, labels, part, text } from '../kube/objects/fields.ts';
+import { readQuotaRefusal } from '../kube/refusals.ts';
+import { parseData } from './envelope.ts';
+import { eventFields, hintFromName, signalFromEvent } from './objects.ts';
+import type { Decoded, Hint } from './signal.ts';
+
+const auditLog = part({
+  methodName: text,
+  resourceName: text,
+  status: part({ code: integer.nullish(), message: text }),
+});
+const logEntry = z.object({
+  resource: part({ labels }),
+  protoPayload: auditLog,
+  jsonPayload: z.unknown().optional(),
+});
+
+const WRITE = /^(?:io\.k8s|com\.github\.actions)\..*\.(create|update|patch|delete)$/;
+// Such as core/v1/nodes/NAME, or core/v1/namespaces/NS/pods/NAME/status.
+const RESOURCE_NAME = /^([^/]+\/[^/]+)\/(?:namespaces\/([^/]+)\/)?([^/]+)(?:\/([^/]+))?/;
+
+/** Decodes a Cloud Logging entry: a Kubernetes audit entry, or an Event from the `events` log. */
+export function decodeLogEntry(data: unknown, gke: GkeConfig | undefined): Decoded {
+  const { resource, protoPayload, jsonPayload } = parseData(logEntry, data);
+  const event = eventFields.safeParse(jsonPayload).data;
+  const hint = event ? signalFromEvent(event) : hintFromAudit(protoPayload);
+  return { hint, otherCluster: gke && otherCluster(resource.labels, gke) };
+}
+
+function hintFromAudit({ methodName, resourceName, status }: z.output<typeof auditLog>): Hint | undefined {
+  const verb = WRITE.exec(methodName)?.[1];
+  const [, groupVersion, namespace = '', plural, name] = RESOURCE_NAME.exec(resourceName) ?? [];
+  if (!verb || !groupVersion) return undefined;
+  if (readQuotaRefusal(status.message))
+    return isDnsLabel(namespace) ? { kind: 'quota-refused', namespace } : undefined;
+
+  const kind = KINDS.find((known) => known.plural === plural)?.kind;
+  if (status.code || !kind || !name) return undefined;
+  return hintFromName(
+    { apiVersion: groupVersion.replace(/^core\//, ''), kind, namespace, name },
+    verb === 'delete',
+  );
+}
+
+/** A project's sink sees every cluster in it, and node names repeat between clusters. */
+function otherCluster(entry: Record<string, string>, gke: GkeConfig): string | undefined {
+  const {
+    project_id: project = gke.project,
+    location = gke.location,
+    cluster_name: cluster = gke.cluster,
+  } = entry;
+  const isProjectNumber = /^\d+$/.test(gke.project); // Entries carry the id only.
+  const isOurs =
+    (isProjectNumber || project === gke.project) && location === gke.location && cluster === gke.cluster;
+  return isOurs ? undefined : `${project}/${location}/${cluster}`;
+}

@@ -1,0 +1,69 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import { CONSTANTS } from 'cloudevents';
+import * as z from 'zod';
+import { BadRequest } from '../errors.ts';
+import { firstIssue, isRecord, parseJson } from '../input/json.ts';
+import { decodeText } from '../input/text-file.ts';
+
+export interface Envelope {
+  id: string;
+  type: string;
+  source: string;
+  data: unknown;
+}
+
+// Checked here, because the SDK's reader invents a missing id, and its validator refuses Google's audit events.
+const required = z.string('is required, as text').min(1, 'is empty');
+const attributes = z.object({
+  specversion: z.literal('1.0', 'must be "1.0"'),
+  id: required,
+  type: required,
+  source: required,
+});
+
+/** Reads a CloudEvent in binary or structured mode. */
+export function readEnvelope(headers: IncomingHttpHeaders, body: Uint8Array): Envelope {
+  const contentType = headers['content-type']?.toLowerCase() ?? '';
+  if (contentType.startsWith(CONSTANTS.MIME_CE_BATCH)) {
+    throw new BadRequest('A batch of CloudEvents is not accepted. Send one event a request.');
+  }
+  const text = decodeText(body);
+  const json = parseJson(text);
+  if (json === undefined && text.trim() !== '' && contentType.includes('json')) {
+    throw new BadRequest('The body is not valid JSON.');
+  }
+  const hasBinaryHeaders = Object.keys(headers).some((name) => name.startsWith(CONSTANTS.EXTENSIONS_PREFIX));
+  if (hasBinaryHeaders && !contentType.startsWith(CONSTANTS.MIME_CE)) return readBinary(headers, json);
+  if (isRecord(json) && ('specversion' in json || contentType.startsWith(CONSTANTS.MIME_CE))) {
+    return readStructured(json);
+  }
+  throw new BadRequest(
+    'Not a CloudEvent. Send the headers ce-specversion, ce-id, ce-source and ce-type, or one JSON object as application/cloudevents+json.',
+  );
+}
+
+/** Parses an event's data, or refuses the request by naming the field at fault. */
+export function parseData<T>(schema: z.ZodType<T>, data: unknown): T {
+  if (!isRecord(data)) throw new BadRequest('Malformed event: data must be a JSON object.');
+  const result = schema.safeParse(data);
+  if (result.success) return result.data;
+  throw new BadRequest(`Malformed event: ${firstIssue(result.error, 'data')}`);
+}
+
+export function decodeBase64Json(encoded: string): unknown {
+  return parseJson(decodeText(Buffer.from(encoded, 'base64')));
+}
+
+function readBinary(headers: IncomingHttpHeaders, data: unknown): Envelope {
+  const given = Object.keys(attributes.shape).map((name) => [name, headers[`ce-${name}`]]);
+  const result = attributes.safeParse(Object.fromEntries(given));
+  if (!result.success) throw new BadRequest(`Malformed CloudEvent: header ce-${firstIssue(result.error)}`);
+  return { ...result.data, data };
+}
+
+function readStructured(event: Record<string, unknown>): Envelope {
+  const result = attributes.safeParse(event);
+  if (!result.success) throw new BadRequest(`Malformed CloudEvent: attribute ${firstIssue(result.error)}`);
+  const data = typeof event.data_base64 === 'string' ? decodeBase64Json(event.data_base64) : event.data;
+  return { ...result.data, data };
+}

@@ -1,0 +1,30 @@
+import * as z from 'zod';
+import { NODES, PODS } from '../kube/kinds.ts';
+import { objectName } from '../kube/names.ts';
+import { text } from '../kube/objects/fields.ts';
+import { parseData } from './envelope.ts';
+import { eventFields, hintFromName, signalFromEvent, signalFromPod } from './objects.ts';
+import type { Hint } from './signal.ts';
+
+const TYPE = /^dev\.knative\.apiserver\.(ref|resource)\.(add|update|delete)$/;
+
+const typeFields = { apiVersion: text, kind: z.string('is required') };
+const nameFields = { namespace: z.unknown().optional(), name: z.unknown().optional() };
+const reference = z.object({ ...typeFields, ...nameFields });
+const resource = z.object({ ...typeFields, metadata: z.object(nameFields, 'is required') });
+const podNode = z.object({ spec: z.object({ nodeName: objectName.or(z.literal('')).nullish() }).nullish() });
+
+/** Decodes what an ApiServerSource sends, in either mode. */
+export function decodeApiServerEvent(type: string, data: unknown): Hint | undefined {
+  const [, mode, change] = TYPE.exec(type) ?? [];
+  if (!mode) return undefined;
+  if (mode === 'ref') return hintFromName(parseData(reference, data), change === 'delete');
+
+  const { metadata, ...typed } = parseData(resource, data);
+  const hint = hintFromName({ ...typed, ...metadata }, change === 'delete');
+  if (hint?.kind === 'node-changed') return { ...hint, seen: parseData(NODES.schema, data) };
+  if (hint?.kind !== 'reference') return hint;
+  if (hint.to === 'Event') return signalFromEvent(parseData(eventFields, data));
+  parseData(podNode, data);
+  return signalFromPod(parseData(PODS.schema, data));
+}

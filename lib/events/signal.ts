@@ -1,0 +1,52 @@
+import type { Node } from '../kube/objects/node.ts';
+
+/** What an event hints at. It says where to look, and never what is true there. */
+export type Signal =
+  | { kind: 'sweep' }
+  /** `seen` is the payload's copy, good only for ruling the event out. */
+  | { kind: 'node-changed'; name: string; seen?: Node }
+  | { kind: 'daemonset-pod-changed'; namespace: string; daemonSet: string; node: string }
+  | { kind: 'pod-unschedulable'; namespace: string; name: string }
+  | { kind: 'runner-changed'; namespace: string; name: string }
+  | { kind: 'quota-changed'; namespace: string }
+  | { kind: 'quota-refused'; namespace: string }
+  | { kind: 'pool-exhausted'; nodePool: string };
+
+export type SignalKind = Signal['kind'];
+
+export const SIGNALS: Record<SignalKind, string> = {
+  sweep: 'a sweep',
+  'node-changed': 'a node added or changed',
+  'daemonset-pod-changed': "a DaemonSet's pod changed",
+  'pod-unschedulable': 'a pod unschedulable',
+  'runner-changed': 'an EphemeralRunner changed',
+  'quota-changed': 'a ResourceQuota changed',
+  'quota-refused': 'a create refused by a ResourceQuota',
+  'pool-exhausted': 'cloud quota or a stock-out in a node pool',
+};
+
+/** A Pod or Event known by name only. One read shows which signal it is, if any. */
+export interface Reference {
+  kind: 'reference';
+  to: 'Pod' | 'Event';
+  namespace: string;
+  name: string;
+}
+
+export type Hint = Signal | Reference;
+
+export interface Decoded {
+  /** Absent when the event is nothing that we know. */
+  hint?: Hint | undefined;
+  /** Set when a log entry is about another cluster than the configured one. */
+  otherCluster?: string | undefined;
+  /** Why a message that may not be refused could not be read. */
+  unreadable?: string;
+}
+
+export function possibleSignals(hint: Hint): SignalKind[] {
+  if (hint.kind !== 'reference') return [hint.kind];
+  return hint.to === 'Pod'
+    ? ['daemonset-pod-changed', 'pod-unschedulable']
+    : ['pod-unschedulable', 'quota-refused'];
+}

@@ -1,0 +1,87 @@
+import type * as z from 'zod';
+import { unlessAborted } from '../async.ts';
+import type { GkeConfig } from '../config/schema.ts';
+import { readSecret } from '../config/secrets.ts';
+import type { Deadline } from '../deadline.ts';
+import { parseAnswer, parseJson } from '../input/json.ts';
+import { faultFromAnswer, faultFromError } from './errors.ts';
+import { instanceGroup, machineType, nodePool, operation } from './objects.ts';
+import type { GkeClient } from './reader.ts';
+import type { Sdk } from './sdk.ts';
+
+const TOKEN_VARIABLE = 'GOOGLE_OAUTH_ACCESS_TOKEN';
+// The client's own retries outlast the time that we have to answer.
+const NO_RETRY = { retry: null };
+
+type Send = (clusters: Sdk['clusters'], token: string, signal: AbortSignal) => Promise<unknown>;
+
+/** One SDK for the process, and a client for each pass. */
+export function gkeConnector(config: GkeConfig, env: NodeJS.ProcessEnv): (deadline: Deadline) => GkeClient {
+  readSecret(env, TOKEN_VARIABLE); // A bad one stops start-up. It is read again for each call, as its file rotates.
+  const location = `projects/${config.project}/locations/${config.location}`;
+  const poolPath = (pool: string): string => `${location}/clusters/${config.cluster}/nodePools/${pool}`;
+  let loading: Promise<Sdk> | undefined;
+
+  const compute =
+    (path: string): Send =>
+    async (_, token, signal) => {
+      const headers = { authorization: `Bearer ${token}` };
+      const response = await fetch(`${config.computeEndpoint}/compute/v1/${path}`, {
+        headers,
+        signal,
+        redirect: 'error',
+      });
+      const body = await response.text();
+      if (!response.ok) throw faultFromAnswer(response.status, body);
+      return parseJson(body);
+    };
+
+  return (deadline) => {
+    async function call<T>(schema: z.ZodType<T>, send: Send): Promise<T> {
+      loading ??= import('./sdk.ts').then(({ openSdk }) =>
+        openSdk(config, () => readSecret(env, TOKEN_VARIABLE)),
+      );
+      const sdk = await loading;
+      const signal = deadline.forRequest();
+      try {
+        const token = await unlessAborted(sdk.authorize(), signal);
+        return parseAnswer(
+          schema,
+          await unlessAborted(send(sdk.clusters, token, signal), signal),
+          "Google's answer",
+        );
+      } catch (error) {
+        throw faultFromError(error);
+      }
+    }
+
+    return {
+      nodePool: (pool) =>
+        call(nodePool, (clusters) => first(clusters.getNodePool({ name: poolPath(pool) }, NO_RETRY))),
+      operation: (name) =>
+        call(operation, (clusters) =>
+          first(clusters.getOperation({ name: `${location}/operations/${name}` }, NO_RETRY)),
+        ),
+      setSize: (pool, nodeCount) =>
+        call(operation, (clusters) =>
+          first(clusters.setNodePoolSize({ name: poolPath(pool), nodeCount }, NO_RETRY)),
+        ),
+      machineType: (zone, name) =>
+        call(
+          machineType,
+          compute(`projects/${config.project}/zones/${zone}/machineTypes/${encodeURIComponent(name)}`),
+        ),
+      targetSize: async ({ project, zone, name }) =>
+        (
+          await call(
+            instanceGroup,
+            compute(`projects/${project}/zones/${zone}/instanceGroupManagers/${name}`),
+          )
+        ).targetSize,
+    };
+  };
+}
+
+async function first(answer: Promise<unknown[]>): Promise<unknown> {
+  return (await answer)[0];
+}

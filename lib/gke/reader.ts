@@ -1,0 +1,33 @@
+import { Fault } from '../errors.ts';
+import { type GroupName, type MachineType, type NodePool, type Operation, parseGroupUrl } from './objects.ts';
+
+/** Reads from Google's APIs or from a dump. */
+export interface GkeReader {
+  nodePool(name: string): Promise<NodePool>;
+  targetSize(group: GroupName): Promise<number>;
+  machineType(zone: string, name: string): Promise<MachineType>;
+  operation(name: string): Promise<Operation>;
+}
+
+export interface GkeClient extends GkeReader {
+  setSize(pool: string, nodesPerZone: number): Promise<Operation>;
+}
+
+export interface ZoneSize {
+  zone: string;
+  group: GroupName;
+  /** The nodes that the zone has or is getting. */
+  target: number;
+}
+
+/** A node pool does not say how large it is. Its instance groups do. */
+export function zoneSizes(gke: GkeReader, pool: NodePool): Promise<ZoneSize[]> {
+  return Promise.all(
+    pool.instanceGroupUrls.map(async (url) => {
+      const group = parseGroupUrl(url);
+      if (!group)
+        throw new Fault('unreadable-object', `Pool ${pool.name} names an unknown kind of group: ${url}`);
+      return { zone: group.zone, group, target: await gke.targetSize(group) };
+    }),
+  );
+}

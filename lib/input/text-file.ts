@@ -1,0 +1,31 @@
+import { readFileSync } from 'node:fs';
+import { errorCode, UsageError } from '../errors.ts';
+import { messageOf } from '../text.ts';
+
+const CAUSES: Record<string, string> = {
+  ENOENT: 'no such file',
+  EISDIR: 'it is a folder',
+  EACCES: 'permission denied',
+};
+
+export function readTextFile(path: string): string {
+  try {
+    return decodeText(readFileSync(path));
+  } catch (error) {
+    throw new UsageError(`Cannot read ${path}: ${CAUSES[String(errorCode(error))] ?? messageOf(error)}`);
+  }
+}
+
+/** Takes UTF-8 and UTF-16, with or without a byte order mark, and any line ending. */
+export function decodeText(bytes: Uint8Array): string {
+  return new TextDecoder(encodingOf(bytes))
+    .decode(bytes)
+    .replace(/\r+\n?/g, (ending) => (ending.endsWith('\n') ? '\n' : '\n'.repeat(ending.length)))
+    .replace(/^\uFEFF+/gm, ''); // Joined files keep their marks.
+}
+
+function encodingOf([first, second]: Uint8Array): string {
+  if ((first === 0xff && second === 0xfe) || (first && second === 0)) return 'utf-16le';
+  if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return 'utf-16be';
+  return 'utf-8';
+}

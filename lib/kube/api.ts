@@ -1,0 +1,93 @@
+import { type IncomingMessage, request as httpRequest } from 'node:http';
+import { request as httpsRequest } from 'node:https';
+import { text as readText } from 'node:stream/consumers';
+import { unlessAborted } from '../async.ts';
+import type { Deadline } from '../deadline.ts';
+import { errorCode, Fault, neverConnected } from '../errors.ts';
+import { isRecord, parseJson } from '../input/json.ts';
+import { messageOf, plainText } from '../text.ts';
+import type { Credentials, Endpoint } from './credentials.ts';
+
+export type Method = 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+
+/** One call to the API server. Anything but a 2xx with JSON is a Fault. A PATCH is a merge patch. */
+export type Api = (method: Method, path: string, body?: unknown) => Promise<unknown>;
+
+interface Call {
+  method: Method;
+  path: string;
+  body: unknown;
+  signal: AbortSignal;
+}
+
+export function connect(credentials: Credentials, deadline: Deadline): Api {
+  return async (method, path, body) => {
+    const call = { method, path, body, signal: deadline.forRequest() };
+    let answer = await attempt(credentials, call);
+    if (answer.status === 401) {
+      credentials.expire();
+      answer = await attempt(credentials, call);
+    }
+    const json = parseJson(answer.text);
+    if (answer.status < 300 && json !== undefined) return json;
+    throw faultFor(answer.status, plainText(statusMessage(json) ?? `HTTP ${answer.status}`, 500));
+  };
+}
+
+async function attempt(credentials: Credentials, call: Call): Promise<{ status: number; text: string }> {
+  let server = 'Kubernetes';
+  try {
+    const endpoint = await unlessAborted(credentials.endpoint(), call.signal);
+    server += ` at ${endpoint.server.origin}`;
+    const response = await unlessAborted(send(endpoint, call), call.signal);
+    return { status: response.statusCode ?? 500, text: await readText(response) };
+  } catch (error) {
+    if (error instanceof Fault) throw error;
+    const cause = call.signal.aborted ? 'no answer in time' : messageOf(error);
+    throw new Fault('cluster-unavailable', `Cannot reach ${server}: ${cause}`, {
+      refused: neverConnected(error),
+    });
+  }
+}
+
+function send(endpoint: Endpoint, call: Call): Promise<IncomingMessage> {
+  const { server, agent, auth } = endpoint;
+  const { method, signal } = call;
+  const payload = call.body === undefined ? '' : JSON.stringify(call.body);
+  const headers = Object.assign({}, endpoint.headers, {
+    accept: 'application/json',
+    'user-agent': 'runner-medic',
+    'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
+    'content-length': Buffer.byteLength(payload),
+  });
+  const path = server.pathname.replace(/\/$/, '') + call.path;
+  const open = server.protocol === 'http:' ? httpRequest : httpsRequest;
+
+  return new Promise((resolve, reject) => {
+    const request = open(server, { method, path, headers, agent, auth, signal }, resolve);
+    request.on('error', (error) => {
+      // The server may have closed an idle connection. Only a read is safe to repeat unseen.
+      const wasStale = method === 'GET' && request.reusedSocket && errorCode(error) === 'ECONNRESET';
+      if (wasStale) resolve(send(endpoint, call));
+      else reject(error);
+    });
+    request.end(payload);
+  });
+}
+
+function statusMessage(json: unknown): string | undefined {
+  return isRecord(json) && typeof json.message === 'string' ? json.message : undefined;
+}
+
+function faultFor(status: number, message: string): Fault {
+  if (status < 300) return new Fault('cluster-unavailable', 'The API server did not answer with JSON');
+  const details = { status };
+  if (status === 401)
+    return new Fault('cluster-unavailable', 'Kubernetes rejected the credential (401)', details);
+  if (status === 403) return new Fault('permission-denied', `No permission: ${message}`, details);
+  if (status === 404) return new Fault('not-found', message, details);
+  if (status === 409) return new Fault('conflict', message, details);
+  const isPassing = status >= 500 || [408, 410, 429].includes(status);
+  const reason = isPassing ? 'cluster-unavailable' : 'request-refused';
+  return new Fault(reason, `Kubernetes answered ${status}: ${message}`, details);
+}

@@ -1,0 +1,60 @@
+import { Agent } from 'node:http';
+import type { RequestOptions } from 'node:https';
+import { cached } from '../async.ts';
+import { Fault } from '../errors.ts';
+import { messageOf } from '../text.ts';
+import { MINUTE } from '../time.ts';
+import { loadKubeConfig, NoCluster } from './kubeconfig.ts';
+
+const MAX_CONNECTIONS = 16;
+
+/** Where the API server is, and the pool and headers with which to reach it. */
+export interface Endpoint {
+  server: URL;
+  agent: Agent;
+  headers: RequestOptions['headers'];
+  auth: RequestOptions['auth'];
+}
+
+/** Loads credentials again every minute and after a 401. The connections last until the TLS material changes. */
+export class Credentials {
+  readonly #endpoint = cached<Endpoint>(MINUTE);
+  #pool: { identity: string; agent: Agent } | undefined;
+
+  constructor(private readonly env: NodeJS.ProcessEnv) {}
+
+  endpoint(): Promise<Endpoint> {
+    return this.#endpoint.get(() =>
+      this.#load().catch((error: unknown) => {
+        const prefix = error instanceof NoCluster ? '' : 'Cannot get a Kubernetes credential: ';
+        throw new Fault('cluster-unavailable', prefix + messageOf(error), { refused: true });
+      }),
+    );
+  }
+
+  expire(): void {
+    this.#endpoint.forget();
+  }
+
+  async #load(): Promise<Endpoint> {
+    const config = loadKubeConfig(this.env);
+    const cluster = config.getCurrentCluster();
+    const options: RequestOptions = {};
+    await config.applyToHTTPSOptions(options);
+    if (!cluster || !(options.agent instanceof Agent)) throw new Error('the kubeconfig names no server');
+
+    const identity = JSON.stringify([cluster, ...[options.ca, options.cert, options.key].map(String)]);
+    if (this.#pool?.identity !== identity) {
+      // The library makes a one-use agent for each call. Keeping one saves a TLS handshake a request.
+      const agent = Object.assign(options.agent, { keepAlive: true, maxSockets: MAX_CONNECTIONS });
+      if (this.#pool) this.#pool.agent.maxFreeSockets = 0;
+      this.#pool = { identity, agent };
+    }
+    return {
+      server: new URL(cluster.server),
+      agent: this.#pool.agent,
+      headers: options.headers,
+      auth: options.auth,
+    };
+  }
+}

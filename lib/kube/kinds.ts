@@ -1,0 +1,59 @@
+import * as z from 'zod';
+import { ephemeralRunner, ephemeralRunnerSet } from './objects/arc.ts';
+import { kubeEvent } from './objects/event.ts';
+import { labels } from './objects/fields.ts';
+import { metadata } from './objects/metadata.ts';
+import { node } from './objects/node.ts';
+import { daemonSet, pod } from './objects/pod.ts';
+import { resourceQuota } from './objects/quota.ts';
+
+export interface Kind<T> {
+  apiVersion: string;
+  kind: string;
+  plural: string;
+  shortName?: string;
+  namespaced: boolean;
+  /** The fields that we read. All others are dropped as the object comes in. */
+  schema: z.ZodType<T>;
+}
+
+function kind<T>(apiVersion: string, name: string, schema: z.ZodType<T>, shortName?: string): Kind<T> {
+  const plural = `${name.toLowerCase()}s`;
+  return { apiVersion, kind: name, plural, shortName, namespaced: true, schema };
+}
+
+const ARC = 'actions.github.com/v1alpha1';
+
+export const NODES = { ...kind('v1', 'Node', node, 'no'), namespaced: false };
+export const PODS = kind('v1', 'Pod', pod, 'po');
+export const EVENTS = kind('v1', 'Event', kubeEvent, 'ev');
+export const QUOTAS = kind('v1', 'ResourceQuota', resourceQuota, 'quota');
+export const CONFIG_MAPS = kind('v1', 'ConfigMap', z.object({ metadata, data: labels }), 'cm');
+export const DAEMON_SETS = kind('apps/v1', 'DaemonSet', daemonSet, 'ds');
+export const LEASES = kind('coordination.k8s.io/v1', 'Lease', z.object({ metadata }));
+export const RUNNERS = kind(ARC, 'EphemeralRunner', ephemeralRunner);
+export const RUNNER_SETS = kind(ARC, 'EphemeralRunnerSet', ephemeralRunnerSet);
+
+export const KINDS = [NODES, PODS, EVENTS, QUOTAS, CONFIG_MAPS, DAEMON_SETS, LEASES, RUNNERS, RUNNER_SETS];
+
+export function groupOf(apiVersion: string): string {
+  return apiVersion.includes('/') ? apiVersion.slice(0, apiVersion.indexOf('/')) : '';
+}
+
+/** Another project's kind of the same name is not ours, so the group counts whenever it is given. */
+export function isKind(known: Kind<unknown>, name: string, apiVersion: string): boolean {
+  return known.kind === name && (apiVersion === '' || groupOf(apiVersion) === groupOf(known.apiVersion));
+}
+
+export function pathOf(
+  of: Kind<unknown>,
+  { namespace, name }: { namespace?: string; name?: string },
+): string {
+  return [
+    groupOf(of.apiVersion) ? '/apis' : '/api',
+    of.apiVersion,
+    ...(of.namespaced && namespace ? ['namespaces', encodeURIComponent(namespace)] : []),
+    of.plural,
+    ...(name === undefined ? [] : [encodeURIComponent(name)]),
+  ].join('/');
+}

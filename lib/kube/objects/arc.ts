@@ -1,0 +1,30 @@
+import * as z from 'zod';
+import { integer, mapOf, orElse, part, text } from './fields.ts';
+import { metadata } from './metadata.ts';
+import { podSpec } from './pod.ts';
+
+const runnerStatus = part({
+  phase: text,
+  reason: text,
+  message: text,
+  failures: mapOf(z.unknown()),
+  runnerJITConfig: text,
+}).transform(({ runnerJITConfig: credential, failures, phase, reason, message }) => ({
+  // ARC up to 0.12.1 keeps a credential here. It goes no further than this function.
+  phase,
+  reason,
+  message: credential ? message.replaceAll(credential, '[redacted]') : message,
+  // Each failure is `true` up to ARC 0.11.0, and a time from 0.12.0.
+  failureTimes: Object.values(failures)
+    .map((failure) => Date.parse(String(failure)))
+    .filter(Number.isFinite),
+}));
+
+export const ephemeralRunner = z.object({ metadata, spec: part({ spec: podSpec }), status: runnerStatus });
+export type EphemeralRunner = z.output<typeof ephemeralRunner>;
+
+export const ephemeralRunnerSet = z.object({
+  metadata,
+  spec: part({ replicas: orElse(integer, () => 0), ephemeralRunnerSpec: part({ spec: podSpec }) }),
+});
+export type EphemeralRunnerSet = z.output<typeof ephemeralRunnerSet>;

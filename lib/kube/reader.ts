@@ -1,0 +1,31 @@
+import { Fault } from '../errors.ts';
+import { qualifiedName } from '../pipeline/decision.ts';
+import type { Kind } from './kinds.ts';
+
+export interface ObjectName {
+  namespace?: string | undefined;
+  name: string;
+}
+
+/** A field selector: the path, `=` or `!=`, and the value. */
+export type FieldFilter = [path: string, operator: '=' | '!=', value: string];
+
+export interface ListOptions {
+  /** All namespaces when absent. */
+  namespace?: string | undefined;
+  fields?: FieldFilter[];
+}
+
+/** Reads from the API server or from a dump. What it cannot know is a Fault, never an empty answer. */
+export interface ClusterReader {
+  get<T>(kind: Kind<T>, name: ObjectName): Promise<T | undefined>;
+  list<T>(kind: Kind<T>, options?: ListOptions): Promise<T[]>;
+}
+
+/** For the subject of a pass, whose absence ends it with the reason `not-found`. */
+export async function getExisting<T>(cluster: ClusterReader, kind: Kind<T>, name: ObjectName): Promise<T> {
+  const object = await cluster.get(kind, name);
+  if (object === undefined)
+    throw new Fault('not-found', `${kind.kind} ${qualifiedName(name)} does not exist`);
+  return object;
+}

@@ -1,0 +1,75 @@
+import type { Kind } from '../kube/kinds.ts';
+import type { KubeObject } from '../kube/objects/metadata.ts';
+import type { Action } from './action.ts';
+import type { CommonReason } from './reasons.ts';
+
+export type Outcome = 'applied' | 'planned' | 'skipped' | 'waiting' | 'blocked' | 'failed';
+
+export interface Target {
+  kind: string;
+  namespace?: string | undefined;
+  name: string;
+}
+
+/** The target of a decision that is about no one object. */
+export const WHOLE_CLUSTER: Target = { kind: 'Cluster', name: '*' };
+
+/** What the caller, the log and the Event are told. */
+export interface Decision {
+  function: string;
+  target: Target;
+  outcome: Outcome;
+  reason: string;
+  message: string;
+  evidence: Record<string, unknown>;
+}
+
+export interface Involved {
+  kind: Kind<unknown>;
+  object: KubeObject;
+}
+
+interface Finding<Reason extends string> {
+  target: Target;
+  reason: Reason | CommonReason;
+  /** What was seen. A `blocked` one names the next step and holds no running clock, so that its Event dedupes. */
+  message: string;
+  evidence?: Record<string, unknown>;
+  /** The objects that get the Event. An exemption of any of them overrules the verdict. */
+  involved?: Involved[];
+}
+
+export interface Inaction<Reason extends string = string> extends Finding<Reason> {
+  outcome: 'skipped' | 'waiting' | 'blocked';
+}
+
+export interface Proposal<Reason extends string = string> extends Finding<Reason> {
+  outcome: 'act';
+  action: Action;
+  /** The change in words, to follow "would" and to start a sentence: `delete x`, `Deleted x`. */
+  change: { toDo: string; done: string };
+  /** The problem whose budget pays, such as a scale set. Defaults to the target. */
+  budgetScope?: string;
+}
+
+/** What `decide` returns. Only the pipeline turns a proposal into `applied` or `planned`. */
+export type Verdict<Reason extends string = string> = Inaction<Reason> | Proposal<Reason>;
+
+export function targetOf(kind: Kind<unknown>, { metadata }: KubeObject): Target {
+  return kind.namespaced
+    ? { kind: kind.kind, namespace: metadata.namespace, name: metadata.name }
+    : { kind: kind.kind, name: metadata.name };
+}
+
+export function qualifiedName({ namespace, name }: Omit<Target, 'kind'>): string {
+  return namespace ? `${namespace}/${name}` : name;
+}
+
+export function describeTarget(target: Target): string {
+  return target.kind === WHOLE_CLUSTER.kind ? 'the cluster' : `${target.kind} ${qualifiedName(target)}`;
+}
+
+/** The start of a verdict on one object. */
+export function about(kind: Kind<unknown>, object: KubeObject): { target: Target; involved: Involved[] } {
+  return { target: targetOf(kind, object), involved: [{ kind, object }] };
+}

@@ -1,0 +1,64 @@
+import type * as z from 'zod';
+import type { Signal, SignalKind } from '../events/signal.ts';
+import type { StartupTaint } from '../fit/taints.ts';
+import type { GkeReader } from '../gke/reader.ts';
+import type { Kind } from '../kube/kinds.ts';
+import type { ClusterReader } from '../kube/reader.ts';
+import type { AllowList } from '../safety/exemptions.ts';
+import type { State } from '../safety/state.ts';
+import type { Target, Verdict } from './decision.ts';
+
+/** All that a function may see of the world. Nothing here can write. */
+export interface View<Settings> {
+  settings: Settings;
+  cluster: ClusterReader;
+  gke: GkeReader;
+  /** The function's own stored state for one problem. */
+  state(scope: string): Promise<State>;
+  namespaces: AllowList;
+  /** The taints that any configured function takes off new nodes. */
+  startupTaints: StartupTaint[];
+}
+
+export interface Permission {
+  kind: Kind<unknown>;
+  verbs: ('get' | 'list' | 'create' | 'update' | 'patch' | 'delete')[];
+}
+
+export interface Declaration<
+  Shape extends z.ZodRawShape = z.ZodRawShape,
+  Observation = unknown,
+  Reason extends string = string,
+  Settings = z.output<z.ZodObject<Shape>>,
+> {
+  name: string;
+  summary: string;
+  signals: SignalKind[];
+  /** The function's keys in the configuration. The pipeline adds `mode` and `budget`. */
+  settings: Shape;
+  /** Its own reason codes, each with its meaning. */
+  reasons: Record<Reason, string>;
+  permissions: Permission[];
+  /** The default budget, as it would be configured. A function without one cannot be given one. */
+  budget?: { max: number; per: string };
+  needsGke?: true;
+  /** The kinds that `run <function> name` and `run <function> namespace/name` refer to. */
+  runTargets: { named?: string; namespaced?: string };
+
+  startupTaints?(settings: Settings): StartupTaint[];
+  /** Lets a payload rule an event out, with no API call. */
+  concerns?(signal: Signal, settings: Settings): boolean;
+  /** The subjects to observe and decide on, each apart from the others. */
+  find(signal: Signal, view: View<Settings>): Target[] | Promise<Target[]>;
+  observe(subject: Target, view: View<Settings>): Promise<Observation>;
+  decide(observation: Observation, settings: Settings, now: number): Verdict<NoInfer<Reason>>[];
+}
+
+/** A declaration whose own types the pipeline need not know. */
+export type Remediation = Declaration<z.ZodRawShape, unknown, string, unknown>;
+
+export function defineFunction<Shape extends z.ZodRawShape, Observation, Reason extends string>(
+  declaration: Declaration<Shape, Observation, Reason>,
+): Remediation {
+  return declaration;
+}

@@ -1,0 +1,45 @@
+import type { ConfiguredFunction } from '../config/load.ts';
+import { Fault } from '../errors.ts';
+import { lookUp } from '../events/objects.ts';
+import { type Decoded, type Hint, possibleSignals, type Signal } from '../events/signal.ts';
+import { type Decision, type Target, WHOLE_CLUSTER } from './decision.ts';
+import { FunctionRun } from './function-run.ts';
+import type { Pass } from './pass.ts';
+import { resultOfError } from './result.ts';
+
+/** Gives an event to each function that wants it. No decision means that it concerned none of them. */
+export async function dispatch(
+  { hint, otherCluster }: Decoded,
+  functions: ConfiguredFunction[],
+  pass: Pass,
+): Promise<Decision[]> {
+  const listeners = hint ? functions.filter((configured) => listensFor(hint, configured)) : [];
+  if (!hint || listeners.length === 0) return [];
+  const tellAll = (target: Target, error: unknown): Promise<Decision[]> =>
+    Promise.all(
+      listeners.map((listener) => new FunctionRun(listener, pass).report(resultOfError(target, error))),
+    );
+  if (otherCluster) {
+    return tellAll(
+      WHOLE_CLUSTER,
+      new Fault('other-cluster', `The log entry is about another cluster, ${otherCluster}`),
+    );
+  }
+  if (hint.kind !== 'reference') return deliver(hint, listeners, pass);
+
+  return lookUp(hint, pass.cluster).then(
+    (signal) => dispatch({ hint: signal }, listeners, pass),
+    (error: unknown) => tellAll({ kind: hint.to, namespace: hint.namespace, name: hint.name }, error),
+  );
+}
+
+function listensFor(hint: Hint, { declaration, settings }: ConfiguredFunction): boolean {
+  if (!possibleSignals(hint).some((kind) => declaration.signals.includes(kind))) return false;
+  return hint.kind === 'reference' || (declaration.concerns?.(hint, settings) ?? true);
+}
+
+async function deliver(signal: Signal, functions: ConfiguredFunction[], pass: Pass): Promise<Decision[]> {
+  return (
+    await Promise.all(functions.map((configured) => new FunctionRun(configured, pass).onSignal(signal)))
+  ).flat();
+}

@@ -1,0 +1,83 @@
+import type { Config } from '../config/load.ts';
+import { Deadline } from '../deadline.ts';
+import type { Dump } from '../dump/read.ts';
+import { clusterInDump, gkeInDump } from '../dump/readers.ts';
+import { gkeConnector } from '../gke/client.ts';
+import type { GkeClient, GkeReader } from '../gke/reader.ts';
+import { type Api, connect } from '../kube/api.ts';
+import { Credentials } from '../kube/credentials.ts';
+import { LiveReader } from '../kube/live-reader.ts';
+import type { ClusterReader } from '../kube/reader.ts';
+import { EventRecorder } from '../report/events.ts';
+import { Pause } from '../safety/pause.ts';
+import { LeaseStore, RehearsalStore, type StateStore } from '../safety/state-store.ts';
+import type { Decision } from './decision.ts';
+
+/** Where a host wants to hear of decisions as they are made. */
+export interface Observer {
+  decided(decision: Decision): void;
+  warn(message: string, cause?: unknown): void;
+}
+
+export interface Writer {
+  api: Api;
+  gke: GkeClient;
+  store: StateStore;
+  events: EventRecorder;
+}
+
+/** Everything that the work on one event, or one command, has to hand. */
+export interface Pass {
+  config: Config;
+  deadline: Deadline;
+  observer: Observer;
+  cluster: ClusterReader;
+  gke: GkeReader;
+  pause: Pause;
+  rehearsal: StateStore;
+  /** Absent when the world is a dump. */
+  writer?: Writer;
+}
+
+export type OpenPass = (observer: Observer, timeLimit: number) => Pass;
+
+/** Holds what outlives a pass: connections and short-lived caches. Nothing connects until it is used. */
+export function livePasses(config: Config, env: NodeJS.ProcessEnv): OpenPass {
+  const credentials = new Credentials(env);
+  const connectToGke = config.gke && gkeConnector(config.gke, env);
+  const pause = new Pause(config.stateNamespace);
+  const events = new EventRecorder();
+
+  return (observer, timeLimit) => {
+    const deadline = new Deadline(timeLimit);
+    const api = connect(credentials, deadline);
+    const cluster = new LiveReader(api);
+    const gke = connectToGke?.(deadline) ?? NO_GKE;
+    const writer = { api, gke, events, store: new LeaseStore(cluster, api, config.stateNamespace) };
+    const rehearsal = new RehearsalStore(cluster, config.stateNamespace);
+    return { config, deadline, observer, cluster, gke, pause, rehearsal, writer };
+  };
+}
+
+export function dumpPass(config: Config, dump: Dump, observer: Observer): Pass {
+  const cluster = clusterInDump(dump);
+  return {
+    config,
+    deadline: new Deadline(Infinity),
+    observer,
+    cluster,
+    gke: gkeInDump(dump),
+    pause: new Pause(config.stateNamespace),
+    rehearsal: new RehearsalStore(cluster, config.stateNamespace),
+  };
+}
+
+const undeclared = (): Promise<never> =>
+  Promise.reject(new Error('A function that calls GKE must declare needsGke'));
+const NO_GKE: GkeClient = {
+  nodePool: undeclared,
+  targetSize: undeclared,
+  machineType: undeclared,
+  operation: undeclared,
+  setSize: undeclared,
+};

@@ -1,0 +1,33 @@
+import type { Budget } from '../config/schema.ts';
+import { Fault } from '../errors.ts';
+import { count } from '../text.ts';
+import { elapsed, formatDuration } from '../time.ts';
+import type { Reservation, State } from './state.ts';
+
+const MAX_ENTRIES_PER_SLOT = 8;
+
+/**
+ * A slot is a distinct target within the window. Replicas that race for one target each add an entry to
+ * its one slot, so the loser's release cannot free the slot that the winner spent.
+ */
+export function reserve(state: State, budget: Budget, reservation: Reservation, scope: string): State {
+  const now = Date.parse(reservation.at);
+  const current = state.reservations.filter(({ at }) => elapsed(Date.parse(at), now) < budget.per);
+  const slots = new Set(current.map(({ target }) => target));
+  if (!slots.has(reservation.target) && slots.size >= budget.max) {
+    const limit = `${count(budget.max, 'action')} per ${formatDuration(budget.per)}`;
+    const message = `The budget of ${scope} (${limit}) is spent. Find out why the problem keeps coming back, or raise budget.max.`;
+    throw new Fault('budget-exhausted', message);
+  }
+  // A target that fails again and again must not grow the Lease. Its entries merge into one that nobody releases.
+  const others = current.filter(({ target }) => target !== reservation.target);
+  const isCrowded = current.length - others.length >= MAX_ENTRIES_PER_SLOT;
+  return {
+    ...state,
+    reservations: isCrowded ? [...others, { ...reservation, attempt: 'merged' }] : [...current, reservation],
+  };
+}
+
+export function release(state: State, { attempt }: Reservation): State {
+  return { ...state, reservations: state.reservations.filter((entry) => entry.attempt !== attempt) };
+}

@@ -1,0 +1,58 @@
+import { createHash } from 'node:crypto';
+import * as z from 'zod';
+import { Fault } from '../errors.ts';
+import { isRecord, parseJson } from '../input/json.ts';
+import type { KubeObject } from '../kube/objects/metadata.ts';
+
+export const STATE_ANNOTATION = 'runner-medic.dev/state';
+const FORMAT_VERSION = 1;
+
+// Loose, so that fields which a later release adds to this version survive our writes during a rollout.
+const reservation = z.looseObject({ target: z.string(), attempt: z.string(), at: z.iso.datetime() });
+const resize = z.looseObject({
+  id: z.string(),
+  nodesPerZone: z.number(),
+  at: z.iso.datetime(),
+  operation: z.string().optional(),
+});
+const state = z.looseObject({
+  version: z.literal(FORMAT_VERSION),
+  reservations: z.array(reservation),
+  resize: resize.optional(),
+});
+
+/** What one function remembers about one problem. It is stored in an annotation of a Lease. */
+export type State = z.output<typeof state>;
+export type Reservation = z.output<typeof reservation>;
+export type ResizeRecord = z.output<typeof resize>;
+
+export interface StateKey {
+  function: string;
+  scope: string;
+}
+
+export function leaseName(key: StateKey): string {
+  const readable = key.scope
+    .toLowerCase()
+    .replace(/[^a-z0-9]+/g, '-')
+    .slice(0, 100);
+  const hash = createHash('sha256').update(key.scope).digest('hex').slice(0, 8);
+  return `${key.function}-${readable}-${hash}`;
+}
+
+/** Fails closed: a Lease that cannot be read is never taken for an empty one, and never overwritten. */
+export function stateIn(lease: KubeObject | undefined): State {
+  if (!lease) return { version: FORMAT_VERSION, reservations: [] };
+  const { namespace, name, annotations } = lease.metadata;
+  const stored = parseJson(annotations[STATE_ANNOTATION] ?? '');
+  const result = state.safeParse(stored);
+  if (result.success) return result.data;
+  const isNewer = isRecord(stored) && typeof stored.version === 'number' && stored.version > FORMAT_VERSION;
+  const problem = isNewer
+    ? 'is of a newer format. Upgrade runner-medic, or reset it'
+    : 'is corrupt. To reset it';
+  throw new Fault(
+    'state-unavailable',
+    `The state Lease ${problem}: kubectl -n ${namespace} delete lease ${name}`,
+  );
+}

@@ -1,0 +1,58 @@
+import type { Incident } from '../sandbox/incidents/incident.ts';
+import { INCIDENTS } from '../sandbox/incidents/index.ts';
+import type { Sandbox } from '../sandbox/index.ts';
+import { Medic } from '../sandbox/medic.ts';
+
+function show(label: string, lines: string[]): void {
+  for (const [index, line] of lines.entries())
+    console.log(`  ${(index === 0 ? label : '').padEnd(10)}${line}`);
+}
+
+export async function heal(incident: Incident, sandbox: Sandbox, server: Medic): Promise<void> {
+  console.log(`\n${incident.title}`);
+  const staged = await incident.stage(sandbox, 1);
+  const { type, data } = staged.event;
+  show('before', await staged.describe());
+  show('event', [`POST /${incident.function}  ${type} ${JSON.stringify(data)}`]);
+  const { decisions, text } = await server.send(incident.function, type, data);
+  show(
+    'decision',
+    decisions.flatMap(({ outcome, reason, message }) => [`${outcome} (${reason})`, `  ${message}`]),
+  );
+  if (!decisions.some(({ outcome }) => outcome === 'applied'))
+    throw new Error(`nothing was applied: ${text}`);
+  await staged.recover();
+  show('after', await staged.describe());
+}
+
+/** Stages the incidents again, and leaves the healing to the user. */
+export async function invite(sandbox: Sandbox, server: Medic): Promise<void> {
+  const commands: string[] = [];
+  for (const incident of INCIDENTS) {
+    const { type, data } = (await incident.stage(sandbox, 2)).event;
+    const headers = `-H 'ce-specversion: 1.0' -H 'ce-id: 1' -H 'ce-source: curl' -H 'ce-type: ${type}'`;
+    commands.push(
+      `# ${incident.title}`,
+      `curl ${server.url}/${incident.function} ${headers} -H 'content-type: application/json' -d '${JSON.stringify(data)}'`,
+      '',
+    );
+  }
+  console.log('\nThe incidents are staged again, for you to heal. In another terminal:\n');
+  console.log(`export KUBECONFIG=${sandbox.plane.kubeconfig()}`);
+  console.log('kubectl get nodes,pods,ephemeralrunners -A\n');
+  console.log(commands.join('\n'));
+  console.log('Press Ctrl-C to stop and clean up.');
+}
+
+export async function planOffline(cause: string): Promise<void> {
+  console.log(
+    `${cause}\nNo cluster can be started, so here is "plan" on a dump of each incident. Nothing is healed.`,
+  );
+  for (const incident of INCIDENTS) {
+    const args = ['plan', incident.function, '--config', 'examples/config.yaml', '--from', incident.dump];
+    console.log(`\n${incident.title}\n$ npx runner-medic ${args.join(' ')}`);
+    const { code, stdout, stderr } = await Medic.command(args);
+    console.log((stderr + stdout).trimEnd());
+    if (code !== 0) throw new Error(`plan exited with ${code}`);
+  }
+}

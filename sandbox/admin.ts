@@ -1,0 +1,98 @@
+import { Deadline } from '../lib/deadline.ts';
+import { tolerate } from '../lib/errors.ts';
+import { connect } from '../lib/kube/api.ts';
+import { Credentials } from '../lib/kube/credentials.ts';
+import { groupOf, type Kind, pathOf } from '../lib/kube/kinds.ts';
+import { LiveReader } from '../lib/kube/live-reader.ts';
+import type { Permission, Remediation } from '../lib/pipeline/declaration.ts';
+import { permissionsOf } from '../lib/pipeline/permissions.ts';
+import type { Manifest } from './manifests.ts';
+import { until } from './processes.ts';
+
+const RBAC = 'rbac.authorization.k8s.io';
+
+/** The cluster administrator, who stages incidents and looks at the result. */
+export class Admin extends LiveReader {
+  constructor(kubeconfig: string) {
+    super(connect(new Credentials({ KUBECONFIG: kubeconfig }), new Deadline(Infinity)));
+  }
+
+  async create(manifest: Manifest): Promise<Manifest> {
+    return (await this.api('POST', collectionOf(manifest), manifest)) as Manifest;
+  }
+
+  async patch(manifest: Manifest, change: object, subresource = ''): Promise<Manifest> {
+    return (await this.api('PATCH', `${locationOf(manifest)}${subresource}`, change)) as Manifest;
+  }
+
+  setStatus(manifest: Manifest, status: object): Promise<Manifest> {
+    return this.patch(manifest, { status }, '/status');
+  }
+
+  /** With no grace period, since no kubelet would finish a pod off. */
+  async delete(manifest: Manifest): Promise<void> {
+    await this.api('DELETE', locationOf(manifest), { gracePeriodSeconds: 0 }).catch(tolerate('not-found'));
+  }
+
+  async manifests(kind: Kind<unknown>, namespace?: string): Promise<Manifest[]> {
+    const { items } = (await this.api('GET', pathOf(kind, { namespace }))) as { items: Manifest[] };
+    return items.map((item) => ({ ...item, apiVersion: kind.apiVersion, kind: kind.kind }));
+  }
+
+  /** Returns once pods can be made in it. */
+  async createNamespace(name: string, labels = {}): Promise<void> {
+    await this.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name, labels } }).catch(
+      tolerate('conflict'),
+    );
+    const account = `/api/v1/namespaces/${name}/serviceaccounts/default`;
+    await until(`namespace ${name}`, () => this.api('GET', account).catch(tolerate('not-found')));
+  }
+
+  async installCrd(crd: Manifest): Promise<void> {
+    const { metadata } = await this.create(crd);
+    const [plural, ...group] = metadata.name.split('.');
+    await until(metadata.name, () =>
+      this.api('GET', `/apis/${group.join('.')}/v1alpha1/${plural}`).catch(() => undefined),
+    );
+  }
+
+  /** Gives a user exactly the rights that a function declares. */
+  async grant(user: string, declaration: Remediation, stateNamespace: string): Promise<void> {
+    const permissions = permissionsOf(declaration);
+    const name = `${user}-${declaration.name}`;
+    await this.#bind(user, 'ClusterRole', { name }, permissions.cluster);
+    await this.#bind(user, 'Role', { name, namespace: stateNamespace }, permissions.stateNamespace);
+  }
+
+  async #bind(
+    user: string,
+    kind: string,
+    metadata: Manifest['metadata'],
+    permissions: Permission[],
+  ): Promise<void> {
+    const apiVersion = `${RBAC}/v1`;
+    const rules = permissions.map(({ kind: of, verbs }) => ({
+      apiGroups: [groupOf(of.apiVersion)],
+      resources: [of.plural],
+      verbs,
+    }));
+    await this.create({ apiVersion, kind, metadata, rules });
+    const roleRef = { apiGroup: RBAC, kind, name: metadata.name };
+    await this.create({
+      apiVersion,
+      kind: `${kind}Binding`,
+      metadata,
+      roleRef,
+      subjects: [{ kind: 'User', name: user }],
+    });
+  }
+}
+
+function collectionOf({ apiVersion, kind, metadata: { namespace } }: Manifest): string {
+  const scope = namespace ? `/namespaces/${namespace}` : '';
+  return `${groupOf(apiVersion) ? '/apis' : '/api'}/${apiVersion}${scope}/${kind.toLowerCase()}s`;
+}
+
+function locationOf(manifest: Manifest): string {
+  return `${collectionOf(manifest)}/${manifest.metadata.name}`;
+}

@@ -1,0 +1,133 @@
+import type { ChildProcess } from 'node:child_process';
+import { generateKeyPairSync, randomUUID } from 'node:crypto';
+import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Admin } from '../admin.ts';
+import type { Manifest } from '../manifests.ts';
+import { end, freePorts, isRunning, launch, until } from '../processes.ts';
+import type { Binaries } from './binaries.ts';
+
+// Node lifecycle is left out: with no kubelet to send heartbeats, it would mark every node unreachable.
+const CONTROLLERS = 'daemonset,resourcequota,serviceaccount,garbagecollector,namespace';
+const ADMIN = 'admin';
+
+/** etcd, kube-apiserver, the scheduler and the controller manager, on loopback and in a temporary folder. */
+export class ControlPlane {
+  readonly folder = mkdtempSync(join(tmpdir(), 'runner-medic-'));
+  readonly admin = new Admin(this.kubeconfig());
+  readonly auditLog = this.#path('audit.log');
+  readonly #children = new Map<string, ChildProcess>();
+  #isStopped = false;
+
+  constructor(private readonly binaries: Binaries) {}
+
+  kubeconfig(user = ADMIN): string {
+    return this.#path(`${user}.kubeconfig`);
+  }
+
+  /** Each of `users` gets a kubeconfig and no rights. Their requests go to the audit log. */
+  async start({ users, crds }: { users: string[]; crds: Manifest[] }): Promise<void> {
+    const [port, etcdPort, peerPort] = await freePorts(3);
+    const [etcd, peer] = [`http://127.0.0.1:${etcdPort}`, `http://127.0.0.1:${peerPort}`];
+    this.#writeFiles(`https://127.0.0.1:${port}`, users);
+
+    this.#run('etcd', {
+      'data-dir': this.#path('etcd'),
+      'listen-client-urls': etcd,
+      'advertise-client-urls': etcd,
+      'listen-peer-urls': peer,
+      'initial-advertise-peer-urls': peer,
+      'initial-cluster': `default=${peer}`,
+      // Without it, an old etcd makes the API server's cache answer "Too large resource version".
+      'experimental-watch-progress-notify-interval': '1s',
+      'unsafe-no-fsync': true,
+    });
+    this.#run('kube-apiserver', {
+      'etcd-servers': etcd,
+      'secure-port': port,
+      'bind-address': '127.0.0.1',
+      'advertise-address': '127.0.0.1',
+      'endpoint-reconciler-type': 'none',
+      'service-cluster-ip-range': '127.1.0.0/24',
+      'cert-dir': this.folder,
+      'token-auth-file': this.#path('tokens.csv'),
+      'authorization-mode': 'RBAC',
+      'service-account-issuer': 'https://127.0.0.1',
+      'service-account-key-file': this.#path('accounts.key'),
+      'service-account-signing-key-file': this.#path('accounts.key'),
+      'audit-policy-file': this.#path('audit-policy.json'),
+      'audit-log-path': this.auditLog,
+    });
+    await this.#await('the API server', '/api/v1/namespaces/default');
+
+    // Before the controllers start, since they are slow to discover new kinds.
+    for (const crd of crds) await this.admin.installCrd(crd);
+    const client = { kubeconfig: this.kubeconfig(), 'secure-port': 0, 'leader-elect': false };
+    this.#run('kube-scheduler', client);
+    this.#run('kube-controller-manager', { ...client, controllers: CONTROLLERS, 'kube-api-qps': 200 });
+    await this.#await('the controllers', '/api/v1/namespaces/default/serviceaccounts/default');
+  }
+
+  async stop(): Promise<void> {
+    this.#isStopped = true;
+    await Promise.all([...this.#children.values()].map((child) => end(child)));
+    rmSync(this.folder, { recursive: true, force: true });
+  }
+
+  #path(name: string): string {
+    return join(this.folder, name);
+  }
+
+  #run(program: keyof Binaries, flags: Record<string, string | number | boolean | undefined>): void {
+    if (this.#isStopped) throw new Error('The control plane was stopped');
+    const log = openSync(this.#path(`${program}.log`), 'w');
+    const args = Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`);
+    // A bare environment, so that no ambient kubeconfig or ETCD_* setting gets in.
+    const env = { HOME: this.folder, ...(process.arch === 'arm64' && { ETCD_UNSUPPORTED_ARCH: 'arm64' }) };
+    this.#children.set(program, launch(this.binaries[program], args, { env, stdio: ['ignore', log, log] }));
+    closeSync(log);
+  }
+
+  async #await(what: string, path: string): Promise<void> {
+    await until(what, () => {
+      const [dead] = [...this.#children].find(([, child]) => !isRunning(child)) ?? [];
+      if (dead)
+        throw new Error(`${dead} ended: ${readFileSync(this.#path(`${dead}.log`), 'utf8').slice(-600)}`);
+      return this.admin.api('GET', path).catch(() => undefined);
+    });
+  }
+
+  #writeFiles(server: string, users: string[]): void {
+    const write = (name: string, content: string): void =>
+      writeFileSync(this.#path(name), content, { mode: 0o600 });
+    const tokens = [ADMIN, ...users].map((name) => {
+      const token = randomUUID();
+      const kubeconfig = {
+        apiVersion: 'v1',
+        kind: 'Config',
+        'current-context': 'sandbox',
+        contexts: [{ name: 'sandbox', context: { cluster: 'sandbox', user: name } }],
+        clusters: [
+          { name: 'sandbox', cluster: { server, 'certificate-authority': this.#path('apiserver.crt') } },
+        ],
+        users: [{ name, user: { token } }],
+      };
+      write(`${name}.kubeconfig`, JSON.stringify(kubeconfig));
+      return `${token},${name},${name},${name === ADMIN ? 'system:masters' : 'sandbox'}\n`;
+    });
+    write('tokens.csv', tokens.join(''));
+    const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
+    write('accounts.key', String(privateKey.export({ type: 'pkcs1', format: 'pem' })));
+    const rules = [{ level: 'Request', userGroups: ['sandbox'] }];
+    write(
+      'audit-policy.json',
+      JSON.stringify({
+        apiVersion: 'audit.k8s.io/v1',
+        kind: 'Policy',
+        omitStages: ['RequestReceived'],
+        rules,
+      }),
+    );
+  }
+}

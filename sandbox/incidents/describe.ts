@@ -1,0 +1,11 @@
+import { PODS } from '../../lib/kube/kinds.ts';
+import { conditionOf } from '../../lib/kube/objects/fields.ts';
+import type { Admin } from '../admin.ts';
+
+export async function describePods(admin: Admin, namespace: string): Promise<string[]> {
+  return (await admin.list(PODS, { namespace })).map((pod) => {
+    const refusal = conditionOf(pod, 'PodScheduled')?.message.split(/\. (no new|preemption)/)[0];
+    const state = pod.spec.nodeName ? `bound to ${pod.spec.nodeName}` : `Pending (${refusal})`;
+    return `pod ${namespace}/${pod.metadata.name}: ${state}`;
+  });
+}

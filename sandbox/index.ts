@@ -1,0 +1,64 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { catalogue } from '../functions/catalogue.ts';
+import type { Admin } from './admin.ts';
+import type { Binaries } from './control-plane/binaries.ts';
+import { ControlPlane } from './control-plane/index.ts';
+import { ARC_CRDS, type Manifest } from './manifests.ts';
+import { Medic } from './medic.ts';
+import { StandInGke } from './stand-ins/gke.ts';
+
+export const STATE_NAMESPACE = 'runner-medic';
+/** Has the rights of all functions. Each function also has a user of its own name, and `nobody` has no rights. */
+const ALL_FUNCTIONS = 'runner-medic';
+
+/** A real control plane, a stand-in GKE, and the servers under trial. */
+export class Sandbox {
+  readonly plane: ControlPlane;
+  readonly admin: Admin;
+  readonly gke = new StandInGke();
+  readonly #servers: Medic[] = [];
+  #configs = 0;
+
+  constructor(binaries: Binaries) {
+    this.plane = new ControlPlane(binaries);
+    this.admin = this.plane.admin;
+  }
+
+  async start(crds: Manifest[] = ARC_CRDS): Promise<void> {
+    await this.plane.start({ users: [ALL_FUNCTIONS, 'nobody', ...catalogue.map(({ name }) => name)], crds });
+    await this.gke.start();
+    await this.admin.createNamespace(STATE_NAMESPACE);
+    for (const declaration of catalogue) {
+      for (const user of [ALL_FUNCTIONS, declaration.name])
+        await this.admin.grant(user, declaration, STATE_NAMESPACE);
+    }
+  }
+
+  /** The environment for a configuration. A lone function runs with its own rights and no more. */
+  envFor(config: { functions: object }): NodeJS.ProcessEnv {
+    const file = join(this.plane.folder, `config-${++this.#configs}.json`);
+    writeFileSync(file, JSON.stringify({ gke: this.gke.config, ...config }));
+    const [first, ...others] = Object.keys(config.functions);
+    return {
+      RUNNER_MEDIC_CONFIG: file,
+      KUBECONFIG: this.plane.kubeconfig(others.length > 0 ? ALL_FUNCTIONS : first),
+    };
+  }
+
+  async serve(config: { functions: object }, env: NodeJS.ProcessEnv = {}): Promise<Medic> {
+    const server = await Medic.serve([], { ...this.envFor(config), ...env });
+    this.#servers.push(server);
+    return server;
+  }
+
+  async stopServers(): Promise<void> {
+    await Promise.all(this.#servers.splice(0).map((server) => server.stop()));
+  }
+
+  async stop(): Promise<void> {
+    this.gke.stop();
+    await this.stopServers();
+    await this.plane.stop();
+  }
+}

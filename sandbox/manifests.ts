@@ -1,0 +1,124 @@
+// Builders for the objects of the incidents. What they are given last wins.
+type Fields = Record<string, unknown>;
+
+export interface Manifest extends Fields {
+  apiVersion: string;
+  kind: string;
+  metadata: Fields & { name: string; namespace?: string; uid?: string };
+}
+
+const ARC = 'actions.github.com/v1alpha1';
+
+function named(qualified: string): Manifest['metadata'] {
+  const [name = '', namespace] = qualified.split('/').reverse();
+  return namespace ? { namespace, name } : { name };
+}
+
+export function ownedBy({ apiVersion, kind, metadata: { name, uid } }: Manifest): Fields {
+  return { ownerReferences: [{ apiVersion, kind, name, uid, controller: true }] };
+}
+
+export function container(requests: Fields = {}, more: Fields = {}): Fields {
+  return { name: 'main', image: 'example.com/ci:1', resources: { requests }, ...more };
+}
+
+export function readyStatus(isReady = true): Fields {
+  return { conditions: [{ type: 'Ready', status: isReady ? 'True' : 'False' }] };
+}
+
+export interface NodeOptions {
+  labels?: Record<string, string>;
+  taints?: Fields[];
+  allocatable?: Fields;
+  isReady?: boolean;
+}
+
+export function node(
+  name: string,
+  { labels = {}, taints = [], allocatable, isReady }: NodeOptions = {},
+): Manifest {
+  const size = { cpu: '4', memory: '16Gi', pods: '110', ...allocatable };
+  return {
+    apiVersion: 'v1',
+    kind: 'Node',
+    metadata: { name, labels: { 'kubernetes.io/hostname': name, ...labels } },
+    spec: { taints },
+    status: { ...readyStatus(isReady), capacity: size, allocatable: size },
+  };
+}
+
+export function pod(name: string, spec: Fields = {}, metadata: Fields = {}): Manifest {
+  return {
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: { ...named(name), ...metadata },
+    spec: { containers: [container()], ...spec },
+  };
+}
+
+export function daemonSet(name: string, spec: Fields = {}): Manifest {
+  const labels = { app: named(name).name };
+  const template = {
+    metadata: { labels },
+    spec: { containers: [container()], tolerations: [{ operator: 'Exists' }], ...spec },
+  };
+  return {
+    apiVersion: 'apps/v1',
+    kind: 'DaemonSet',
+    metadata: named(name),
+    spec: { selector: { matchLabels: labels }, template },
+  };
+}
+
+export function quota(name: string, hard: Fields, spec: Fields = {}): Manifest {
+  return { apiVersion: 'v1', kind: 'ResourceQuota', metadata: named(name), spec: { hard, ...spec } };
+}
+
+export function runnerSpec(spec: Fields = {}): Fields {
+  return {
+    githubConfigUrl: 'https://github.example.com/acme',
+    githubConfigSecret: 'github',
+    runnerScaleSetId: 1,
+    spec: { containers: [container({ cpu: '2' }, { name: 'runner' })], ...spec },
+  };
+}
+
+export function runnerSet(name: string, replicas: number, spec: Fields = {}): Manifest {
+  const metadata = {
+    ...named(name),
+    labels: { 'actions.github.com/scale-set-name': named(name).name.replace(/-\w+$/, '') },
+  };
+  return {
+    apiVersion: ARC,
+    kind: 'EphemeralRunnerSet',
+    metadata,
+    spec: { replicas, patchID: 0, ephemeralRunnerSpec: runnerSpec(spec) },
+  };
+}
+
+export function runner(set: Manifest, suffix: string): Manifest {
+  const { name, namespace, labels } = set.metadata;
+  return {
+    apiVersion: ARC,
+    kind: 'EphemeralRunner',
+    metadata: { namespace, name: `${name}-runner-${suffix}`, labels, ...ownedBy(set) },
+    spec: (set.spec as Fields).ephemeralRunnerSpec,
+  };
+}
+
+/** ARC's two kinds with no schema. The conformance suite uses ARC's own CRDs. */
+export const ARC_CRDS: Manifest[] = ['EphemeralRunner', 'EphemeralRunnerSet'].map((kind) => {
+  const plural = `${kind.toLowerCase()}s`;
+  const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
+  return {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: `${plural}.actions.github.com` },
+    spec: {
+      group: 'actions.github.com',
+      scope: 'Namespaced',
+      names: { kind, plural },
+      versions: [{ name: 'v1alpha1', served: true, storage: true, schema, subresources: { status: {} } }],
+    },
+  };
+});

@@ -1,0 +1,83 @@
+import type { ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
+import { fileURLToPath } from 'node:url';
+import { CloudEvent, HTTP } from 'cloudevents';
+import type { Decision } from '../lib/pipeline/decision.ts';
+import { end, isRunning, launch, until } from './processes.ts';
+import { GOOGLE_TOKEN } from './stand-ins/gke.ts';
+
+export const ROOT = fileURLToPath(new URL('..', import.meta.url));
+export const CLI = `${ROOT}dist/runner-medic.js`;
+
+// Nothing is inherited, so no ambient kubeconfig or cloud credential can be found.
+const SEALED_ENV = {
+  HOME: '/nonexistent',
+  METADATA_SERVER_DETECTION: 'none',
+  GOOGLE_OAUTH_ACCESS_TOKEN: GOOGLE_TOKEN,
+};
+
+export interface Reply {
+  status: number;
+  headers: Headers;
+  text: string;
+  decisions: Decision[];
+}
+
+/** A Node process of the built project, and what it has printed. */
+export class Medic {
+  readonly child: ChildProcess;
+  stdout = '';
+  stderr = '';
+  url = '';
+
+  constructor(nodeArguments: string[], env: NodeJS.ProcessEnv = {}) {
+    this.child = launch(process.execPath, nodeArguments, { cwd: ROOT, env: { ...SEALED_ENV, ...env } });
+    this.child.stdout?.setEncoding('utf8').on('data', (chunk: string) => (this.stdout += chunk));
+    this.child.stderr?.setEncoding('utf8').on('data', (chunk: string) => (this.stderr += chunk));
+  }
+
+  static serve(args: string[], env?: NodeJS.ProcessEnv): Promise<Medic> {
+    return new Medic([CLI, 'serve', '--port', '0', ...args], env).listening();
+  }
+
+  static async command(
+    args: string[],
+    env?: NodeJS.ProcessEnv,
+    input = '',
+  ): Promise<{ code: number; stdout: string; stderr: string }> {
+    const medic = new Medic([CLI, ...args], env);
+    medic.child.stdin?.end(input);
+    const [code] = (await once(medic.child, 'close')) as [number];
+    return { code, stdout: medic.stdout, stderr: medic.stderr };
+  }
+
+  async listening(): Promise<this> {
+    this.url = await until('the server to listen', () => {
+      if (!isRunning(this.child)) throw new Error(`The server ended: ${this.stderr}`);
+      return /Listening on (http:\/\/127\.0\.0\.1:\d+)/.exec(this.stdout)?.[1];
+    });
+    return this;
+  }
+
+  /** Sends a binary-mode CloudEvent. */
+  send(
+    route: string,
+    type: string,
+    data: unknown = {},
+    moreHeaders: Record<string, string> = {},
+  ): Promise<Reply> {
+    const { headers, body } = HTTP.binary(new CloudEvent({ type, source: 'sandbox', data }));
+    return this.post(route, { ...(headers as Record<string, string>), ...moreHeaders }, String(body));
+  }
+
+  async post(route: string, headers: Record<string, string>, body?: string): Promise<Reply> {
+    const response = await fetch(`${this.url}/${route}`, { method: 'POST', headers, body });
+    const text = await response.text();
+    const { decisions = [] } = (text.startsWith('{') ? JSON.parse(text) : {}) as { decisions?: Decision[] };
+    return { status: response.status, headers: response.headers, text, decisions };
+  }
+
+  stop(): Promise<void> {
+    return end(this.child);
+  }
+}

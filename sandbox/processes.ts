@@ -1,0 +1,54 @@
+import { type ChildProcess, spawn, type SpawnOptions } from 'node:child_process';
+import { once } from 'node:events';
+import { type AddressInfo, createServer, type Server } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { SECOND } from '../lib/time.ts';
+
+const running = new Set<ChildProcess>();
+process.on('exit', () => running.forEach((child) => child.kill('SIGKILL')));
+
+/** Starts a process that does not outlive this one. */
+export function launch(command: string, args: string[], options: SpawnOptions): ChildProcess {
+  const child = spawn(command, args, options);
+  running.add(child);
+  const forget = (): boolean => running.delete(child);
+  return child.once('exit', forget).once('error', forget);
+}
+
+export function isRunning(child: ChildProcess): boolean {
+  return running.has(child);
+}
+
+export async function end(child: ChildProcess, signal: NodeJS.Signals = 'SIGKILL'): Promise<void> {
+  if (!isRunning(child)) return;
+  const exited = once(child, 'exit');
+  child.kill(signal);
+  await exited;
+}
+
+export async function listenOnLoopback(server: Server): Promise<number> {
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return (server.address() as AddressInfo).port;
+}
+
+export async function freePorts(amount: number): Promise<number[]> {
+  const servers = Array.from({ length: amount }, () => createServer());
+  const ports = await Promise.all(servers.map(listenOnLoopback));
+  await Promise.all(servers.map((server) => once(server.close(), 'close')));
+  return ports;
+}
+
+/** Polls until `probe` gives something truthy. */
+export async function until<T>(
+  what: string,
+  probe: () => T | Promise<T>,
+  timeout = 60 * SECOND,
+): Promise<NonNullable<T>> {
+  const giveUpAt = performance.now() + timeout;
+  while (performance.now() < giveUpAt) {
+    const value = await probe();
+    if (value) return value;
+    await sleep(50);
+  }
+  throw new Error(`Gave up waiting for ${what}`);
+}

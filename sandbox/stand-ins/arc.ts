@@ -1,0 +1,41 @@
+import { randomBytes } from 'node:crypto';
+import { isFault } from '../../lib/errors.ts';
+import { RUNNER_SETS, RUNNERS } from '../../lib/kube/kinds.ts';
+import { isOwnedBy, isTerminating } from '../../lib/kube/objects/metadata.ts';
+import { getExisting } from '../../lib/kube/reader.ts';
+import type { Admin } from '../admin.ts';
+import { type Manifest, ownedBy, pod, runner } from '../manifests.ts';
+
+export const JIT_CREDENTIAL = 'c3RhbmQtaW4taml0LWNyZWRlbnRpYWw=';
+
+/**
+ * One reconcile as ARC 0.9.0 does it: Failed runners count towards the replicas, and a runner whose pod
+ * the real API server refuses is Failed for good. Returns the new runners' pods that were admitted.
+ */
+export async function reconcile(admin: Admin, set: Manifest): Promise<Manifest[]> {
+  const live = await getExisting(admin, RUNNER_SETS, set.metadata);
+  const runners = await admin.list(RUNNERS, { namespace: live.metadata.namespace });
+  const pods: Manifest[] = [];
+  for (
+    let total = runners.filter((one) => isOwnedBy(one, live) && !isTerminating(one)).length;
+    total < live.spec.replicas;
+    total++
+  ) {
+    const created = await admin.create(runner(set, randomBytes(3).toString('hex').slice(1)));
+    const registered = { runnerId: total + 1, runnerJITConfig: JIT_CREDENTIAL };
+    const { spec } = created.spec as { spec: Record<string, unknown> };
+    try {
+      pods.push(
+        await admin.create(
+          pod(`${live.metadata.namespace}/${created.metadata.name}`, spec, ownedBy(created)),
+        ),
+      );
+      await admin.setStatus(created, { ...registered, phase: 'Pending' });
+    } catch (error) {
+      if (!isFault(error, 'permission-denied')) throw error;
+      const message = error.message.replace('No permission:', 'Failed to create the pod:');
+      await admin.setStatus(created, { ...registered, phase: 'Failed', reason: 'InvalidPod', message });
+    }
+  }
+  return pods;
+}

@@ -1,0 +1,123 @@
+import { createServer, type IncomingMessage } from 'node:http';
+import { text } from 'node:stream/consumers';
+import { listenOnLoopback } from '../processes.ts';
+
+export const GOOGLE_TOKEN = 'stand-in-google-token';
+const CLUSTER = { project: 'acme-ci', location: 'europe-west1', cluster: 'ci' };
+const LOCATION = `/v1/projects/${CLUSTER.project}/locations/${CLUSTER.location}`;
+
+export interface StandInPool {
+  /** The target size in each zone. */
+  zones: Record<string, number>;
+  /** Any other field of GKE's NodePool, such as `config` or `autoscaling`. */
+  fields?: Record<string, unknown>;
+}
+
+type Reply = [status: number, body: unknown];
+
+export function googleError(code: number, status: string, message: string): Reply {
+  return [code, { error: { code, status, message } }];
+}
+
+export function nodePoolResource(name: string, { zones, fields }: StandInPool): object {
+  return {
+    name,
+    status: 'RUNNING',
+    locations: Object.keys(zones),
+    initialNodeCount: 1,
+    config: { machineType: 'e2-standard-4', spot: true },
+    instanceGroupUrls: Object.keys(zones).map(
+      (zone) =>
+        `https://compute.invalid/compute/v1/projects/${CLUSTER.project}/zones/${zone}/instanceGroupManagers/${groupName(name, zone)}`,
+    ),
+    ...fields,
+  };
+}
+
+export function groupName(pool: string, zone: string): string {
+  return `gke-${pool}-${zone}-grp`;
+}
+
+/** The parts of the GKE and Compute REST APIs that a resize uses. An operation runs until `finish` is called. */
+export class StandInGke {
+  readonly pools = new Map<string, StandInPool>();
+  readonly requests: string[] = [];
+  readonly resizes: { pool: string; nodeCount: number }[] = [];
+  /** Sees each request first. A reply takes the place of the usual one. */
+  intercept: ((request: string) => Reply | undefined | Promise<Reply | undefined>) | undefined;
+  readonly #operations = new Map<string, { name: string; status: string }>();
+  #url = '';
+  readonly #server = createServer((request, response) => {
+    void this.#answer(request).then(([status, body]) =>
+      response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body)),
+    );
+  });
+
+  /** The `gke` setting that points here. */
+  get config(): object {
+    return { ...CLUSTER, containerEndpoint: this.#url, computeEndpoint: this.#url };
+  }
+
+  async start(): Promise<void> {
+    this.#url = `http://127.0.0.1:${await listenOnLoopback(this.#server)}`;
+  }
+
+  stop(): void {
+    this.#server.close().closeAllConnections();
+  }
+
+  finish(result: object = {}): void {
+    for (const operation of this.#operations.values()) {
+      if (operation.status !== 'DONE')
+        Object.assign(operation, { status: 'DONE', endTime: new Date().toISOString() }, result);
+    }
+  }
+
+  async #answer(request: IncomingMessage): Promise<Reply> {
+    const path = decodeURIComponent(request.url?.split('?')[0] ?? '');
+    const line = `${request.method} ${path}`;
+    const body = await text(request);
+    this.requests.push(line);
+    if (request.headers.authorization !== `Bearer ${GOOGLE_TOKEN}`)
+      return googleError(401, 'UNAUTHENTICATED', 'Invalid credentials.');
+    return (
+      (await this.intercept?.(line)) ??
+      this.#route(line, body) ??
+      googleError(404, 'NOT_FOUND', `Not found: ${path}.`)
+    );
+  }
+
+  #route(line: string, body: string): Reply | undefined {
+    for (const [name, pool] of this.pools) {
+      const path = `${LOCATION}/clusters/${CLUSTER.cluster}/nodePools/${name}`;
+      if (line === `GET ${path}`) return [200, nodePoolResource(name, pool)];
+      if (line === `POST ${path}:setSize`)
+        return this.#setSize(name, pool, (JSON.parse(body) as { nodeCount?: number }).nodeCount ?? 0);
+      for (const [zone, targetSize] of Object.entries(pool.zones)) {
+        const group = `/compute/v1/projects/${CLUSTER.project}/zones/${zone}/instanceGroupManagers/${groupName(name, zone)}`;
+        if (line === `GET ${group}`) return [200, { name: groupName(name, zone), targetSize }];
+      }
+    }
+    const operation = this.#operations.get(line.replace(`GET ${LOCATION}/operations/`, ''));
+    return operation && [200, operation];
+  }
+
+  #setSize(name: string, pool: StandInPool, nodeCount: number): Reply {
+    const running = [...this.#operations.values()].find(({ status }) => status !== 'DONE');
+    if (running)
+      return googleError(
+        400,
+        'FAILED_PRECONDITION',
+        `Cluster is running incompatible operation ${running.name}.`,
+      );
+    for (const zone of Object.keys(pool.zones)) pool.zones[zone] = nodeCount;
+    this.resizes.push({ pool: name, nodeCount });
+    const operation = {
+      name: `operation-${this.#operations.size + 1}`,
+      operationType: 'SET_NODE_POOL_SIZE',
+      status: 'RUNNING',
+    };
+    this.#operations.set(operation.name, operation);
+    return [200, operation];
+  }
+}

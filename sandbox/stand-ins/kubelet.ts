@@ -1,0 +1,49 @@
+import { NODES, PODS } from '../../lib/kube/kinds.ts';
+import { ownerOf } from '../../lib/kube/objects/metadata.ts';
+import { isUnschedulable } from '../../lib/kube/objects/pod.ts';
+import { getExisting } from '../../lib/kube/reader.ts';
+import type { Admin } from '../admin.ts';
+import { type Manifest, node, type NodeOptions, pod, readyStatus } from '../manifests.ts';
+import { until } from '../processes.ts';
+
+/** Creates a Node, and takes off the not-ready taint that admission adds, as a live cluster would. */
+export async function registerNode(admin: Admin, name: string, options: NodeOptions = {}): Promise<Manifest> {
+  const created = await admin.create(node(name, options));
+  return options.isReady === false
+    ? created
+    : admin.patch(created, { spec: { taints: options.taints ?? [] } });
+}
+
+/** Waits for the real controller and scheduler to put a DaemonSet's pod on the node. */
+export async function daemonPod(admin: Admin, { metadata }: Manifest, nodeName: string): Promise<Manifest> {
+  const found = await until(`a pod of ${metadata.name} on ${nodeName}`, async () => {
+    const pods = await admin.list(PODS, {
+      namespace: metadata.namespace,
+      fields: [['spec.nodeName', '=', nodeName]],
+    });
+    return pods.find((candidate) => ownerOf(candidate, 'DaemonSet')?.uid === metadata.uid);
+  });
+  return pod(`${metadata.namespace}/${found.metadata.name}`);
+}
+
+export function startPod(admin: Admin, started: Manifest): Promise<Manifest> {
+  return admin.setStatus(started, { phase: 'Running', ...readyStatus() });
+}
+
+export async function untilUnschedulable(admin: Admin, { metadata }: Manifest): Promise<void> {
+  await until(`${metadata.name} to be refused`, async () =>
+    isUnschedulable(await getExisting(admin, PODS, metadata)),
+  );
+}
+
+/** Returns the node that the real scheduler chose. */
+export function untilBound(admin: Admin, { metadata }: Manifest): Promise<string> {
+  return until(
+    `${metadata.name} to be bound`,
+    async () => (await getExisting(admin, PODS, metadata)).spec.nodeName,
+  );
+}
+
+export async function taintKeys(admin: Admin, name: string): Promise<string[]> {
+  return (await getExisting(admin, NODES, { name })).spec.taints.map(({ key }) => key);
+}

@@ -1,5 +1,5 @@
 import type { ChildProcess } from 'node:child_process';
-import { once } from 'node:events';
+
 import { fileURLToPath } from 'node:url';
 import { CloudEvent, HTTP } from 'cloudevents';
 import type { Decision } from '../lib/pipeline/decision.ts';
@@ -26,12 +26,14 @@ export interface Reply {
 /** A Node process of the built project, and what it has printed. */
 export class Medic {
   readonly child: ChildProcess;
+  readonly exitCode: Promise<number | null>;
   stdout = '';
   stderr = '';
   url = '';
 
   constructor(nodeArguments: string[], env: NodeJS.ProcessEnv = {}) {
     this.child = launch(process.execPath, nodeArguments, { cwd: ROOT, env: { ...SEALED_ENV, ...env } });
+    this.exitCode = new Promise((resolve) => this.child.once('close', resolve));
     this.child.stdout?.setEncoding('utf8').on('data', (chunk: string) => (this.stdout += chunk));
     this.child.stderr?.setEncoding('utf8').on('data', (chunk: string) => (this.stderr += chunk));
   }
@@ -44,10 +46,10 @@ export class Medic {
     args: string[],
     env?: NodeJS.ProcessEnv,
     input = '',
-  ): Promise<{ code: number; stdout: string; stderr: string }> {
+  ): Promise<{ code: number | null; stdout: string; stderr: string }> {
     const medic = new Medic([CLI, ...args], env);
     medic.child.stdin?.end(input);
-    const [code] = (await once(medic.child, 'close')) as [number];
+    const code = await medic.exitCode;
     return { code, stdout: medic.stdout, stderr: medic.stderr };
   }
 

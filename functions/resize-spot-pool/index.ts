@@ -17,7 +17,7 @@ export const resizeSpotPool = defineFunction({
     { kind: PODS, verbs: ['get', 'list'] },
     { kind: NODES, verbs: ['list'] },
     { kind: DAEMON_SETS, verbs: ['list'] },
-    { kind: EVENTS, verbs: ['get', 'list'] },
+    { kind: EVENTS, verbs: ['list'] },
   ],
   budget: { max: 10, per: '10m' },
   needsGke: true,

@@ -15,7 +15,7 @@ export const untaintNode = defineFunction({
   permissions: [
     { kind: NODES, verbs: ['get', 'list', 'patch'] },
     { kind: DAEMON_SETS, verbs: ['get'] },
-    { kind: PODS, verbs: ['get', 'list'] },
+    { kind: PODS, verbs: ['list'] },
   ],
   // No budget: a spent one would leave new nodes unusable, which is the outage itself.
   runTargets: { named: NODES.kind },

@@ -44,9 +44,11 @@ export interface Decoded {
   unreadable?: string;
 }
 
+export const BEHIND_A_REFERENCE: Record<Reference['to'], SignalKind[]> = {
+  Pod: ['daemonset-pod-changed', 'pod-unschedulable'],
+  Event: ['pod-unschedulable', 'quota-refused'],
+};
+
 export function possibleSignals(hint: Hint): SignalKind[] {
-  if (hint.kind !== 'reference') return [hint.kind];
-  return hint.to === 'Pod'
-    ? ['daemonset-pod-changed', 'pod-unschedulable']
-    : ['pod-unschedulable', 'quota-refused'];
+  return hint.kind === 'reference' ? BEHIND_A_REFERENCE[hint.to] : [hint.kind];
 }

@@ -8,6 +8,9 @@ import { isRecord, parseJson } from '../input/json.ts';
 import { messageOf, plainText } from '../text.ts';
 import type { Credentials, Endpoint } from './credentials.ts';
 
+// The API server's answer for a group that it does not serve.
+const UNKNOWN_ROUTE = '404 page not found';
+
 export type Method = 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
 
 /** One call to the API server. Anything but a 2xx with JSON is a Fault. A PATCH is a merge patch. */
@@ -30,6 +33,10 @@ export function connect(credentials: Credentials, deadline: Deadline): Api {
     }
     const json = parseJson(answer.text);
     if (answer.status < 300 && json !== undefined) return json;
+    // A gateway's error page must not pass for proof that a pod is gone.
+    if (answer.status === 404 && json === undefined && answer.text.trim() !== UNKNOWN_ROUTE) {
+      throw new Fault('cluster-unavailable', 'Something other than the API server answered 404');
+    }
     throw faultFor(answer.status, plainText(statusMessage(json) ?? `HTTP ${answer.status}`, 500));
   };
 }

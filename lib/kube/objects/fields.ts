@@ -10,7 +10,7 @@ export const integer = z.union(
       .regex(/^-?\d+$/)
       .transform(Number),
   ],
-  'expected a whole number',
+  { error: ({ input }) => (input === undefined ? 'is required' : 'expected a whole number') },
 );
 export const flag = z.union([z.boolean(), z.stringbool()], 'expected true or false');
 

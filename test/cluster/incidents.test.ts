@@ -1,0 +1,67 @@
+import { existsSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { expect, inject, onTestFinished, test } from 'vitest';
+import { HEALING_CONFIG, INCIDENTS } from '../../sandbox/incidents/index.ts';
+import { Medic } from '../../sandbox/medic.ts';
+import { end, until } from '../../sandbox/processes.ts';
+import { describeOnCluster, SWEEP, writesDuring } from '../support/cluster.ts';
+
+const NODES_USED = { 'untaint-node': 1, 'resize-spot-pool': 4, 'delete-stale-runner': 1 };
+
+describeOnCluster('the incidents', (sandbox) => {
+  test.each(INCIDENTS)('$title', async (incident) => {
+    const staged = await incident.stage(sandbox, 1);
+    const { type, data } = staged.event;
+    const functions = { [incident.function]: incident.settings };
+    const before = await staged.describe();
+
+    const dryRun = await sandbox.serve({ functions });
+    const writes = await writesDuring(sandbox, async () => {
+      expect((await dryRun.send('', type, data)).decisions[0].outcome).toBe('planned');
+    });
+    expect(writes).toEqual([]);
+    expect(await staged.describe()).toEqual(before);
+
+    const enforcing = await sandbox.serve({ mode: 'enforce', functions });
+    expect((await enforcing.send(incident.function, type, data)).decisions[0].outcome).toBe('applied');
+    expect(new Set(await staged.recover()).size).toBe(NODES_USED[incident.function]);
+  });
+
+  test('once they are healed, a sweep of all functions changes nothing', async () => {
+    const server = await sandbox.serve(HEALING_CONFIG);
+    const writes = await writesDuring(sandbox, async () => {
+      const { decisions } = await server.send('', SWEEP);
+      expect(new Set(decisions.map((decision) => `${decision.function} ${decision.outcome}`))).toEqual(
+        new Set(INCIDENTS.map((incident) => `${incident.function} skipped`)),
+      );
+    });
+    expect(writes).toEqual([]);
+  });
+});
+
+test.runIf(inject('binaries'))(
+  'the demo prints curl lines that heal, and Ctrl-C leaves nothing behind',
+  async () => {
+    const PATH = Object.values(inject('binaries')).map(dirname).join(':');
+    const demo = new Medic(['--import', 'tsx', 'demo/main.ts', '--keep'], { PATH });
+    onTestFinished(() => end(demo.child, 'SIGTERM'));
+    await until('the demo', () => demo.stdout.includes('Press Ctrl-C'), 80_000);
+
+    const lines = demo.stdout.split('\n').filter((line) => line.startsWith('curl '));
+    expect(lines).toHaveLength(INCIDENTS.length);
+    for (const line of lines) {
+      const headers = [...line.matchAll(/-H '(.*?): (.*?)'/g)].map(([, name, value]) => [name, value]);
+      const response = await fetch(/http\S+/.exec(line)[0], {
+        method: 'POST',
+        headers,
+        body: /-d '(.*)'/.exec(line)[1],
+      });
+      expect((await response.json()).decisions[0].outcome).toBe('applied');
+    }
+
+    demo.child.kill('SIGINT');
+    expect(await demo.exitCode).toBe(130);
+    expect(existsSync(dirname(/KUBECONFIG=(\S+)/.exec(demo.stdout)[1]))).toBe(false);
+    await expect(fetch(/http\S+/.exec(lines[0])[0])).rejects.toThrow();
+  },
+);

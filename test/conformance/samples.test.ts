@@ -1,0 +1,59 @@
+import { expect, test } from 'vitest';
+import { decode } from '../../lib/events/decode.ts';
+import { readEnvelope } from '../../lib/events/envelope.ts';
+import { diagnose } from '../../lib/gke/errors.ts';
+import { readRefusal } from '../../lib/kube/refusals.ts';
+import { filesIn, linesOf } from './outside.ts';
+
+function countHints(file) {
+  const counts = {};
+  for (const { headers, body } of linesOf(file)) {
+    const kind = decode(readEnvelope(headers, Buffer.from(JSON.stringify(body)))).hint?.kind ?? 'none';
+    counts[kind] = (counts[kind] ?? 0) + 1;
+  }
+  return counts;
+}
+
+test("Knative's recorded resources", () => {
+  expect(countHints('samples/knative-resource.jsonl')).toEqual({
+    'node-changed': 1,
+    'daemonset-pod-changed': 5,
+    'pod-unschedulable': 2,
+    'quota-changed': 3,
+    'runner-changed': 2,
+    none: 7,
+  });
+});
+
+test("Knative's recorded references", () => {
+  expect(countHints('samples/knative-reference.jsonl')).toEqual({
+    'node-changed': 1,
+    reference: 13,
+    'quota-changed': 3,
+    'runner-changed': 2,
+    none: 1,
+  });
+});
+
+test("Google's own sample events are read, and are nothing to us", () => {
+  const decoded = filesIn('upstream/google-events').map((text) =>
+    decode(readEnvelope({ 'content-type': 'application/cloudevents+json' }, Buffer.from(text))),
+  );
+  expect(decoded.map(({ hint }) => hint)).toEqual([undefined, undefined]);
+});
+
+const refusalCause = (text) => readRefusal(text)?.cause;
+const googleReason = (text) => diagnose(text).reason;
+test.each([
+  ['quota-exceeded', (text) => Object.keys(readRefusal(text).requested).length > 0, true],
+  ['quota-must-specify', refusalCause, 'lasting'],
+  ['limitrange', refusalCause, 'lasting'],
+  ['quota-status-unknown', refusalCause, undefined],
+  ['quota-conflict', refusalCause, undefined],
+  ['quota-timeout', refusalCause, undefined],
+  ['gce-quota', googleReason, 'gke-quota-exceeded'],
+  ['gce-stockout', googleReason, 'gke-stockout'],
+])('reported messages of the kind %s', (kind, read, expected) => {
+  const messages = linesOf('samples/messages.jsonl').filter((message) => message.kind === kind);
+  expect(new Set(messages.map(({ text }) => read(text)))).toEqual(new Set([expected]));
+});

@@ -1,0 +1,54 @@
+import { readFileSync } from 'node:fs';
+import { afterAll, afterEach, beforeAll, describe, inject } from 'vitest';
+import { EVENTS } from '../../lib/kube/kinds.ts';
+import { Admin } from '../../sandbox/admin.ts';
+import { Sandbox } from '../../sandbox/index.ts';
+import { until } from '../../sandbox/processes.ts';
+
+export const SWEEP = 'dev.runner-medic.sweep';
+
+/** A suite with a control plane of its own. */
+export function describeOnCluster(title, body, crds = () => undefined) {
+  const binaries = inject('binaries');
+  if (!binaries) return describe.skip(title, () => body({ admin: {}, gke: {}, plane: {} }));
+  return describe(title, () => {
+    const sandbox = new Sandbox(binaries);
+    beforeAll(() => sandbox.start(crds()));
+    afterEach(() => sandbox.stopServers());
+    afterAll(() => sandbox.stop());
+    body(sandbox);
+  });
+}
+
+/** What the functions asked of the API server while `act` ran, by its audit log. */
+export async function requestsDuring({ plane }, act) {
+  const entries = () =>
+    readFileSync(plane.auditLog, 'utf8')
+      .split('\n')
+      .slice(0, -1)
+      .map((line) => JSON.parse(line));
+  // The log trails the answers, so a marked request shows where it has got to.
+  async function mark() {
+    const name = `mark-${performance.now()}`;
+    await new Admin(plane.kubeconfig('nobody')).api('GET', `/api/v1/nodes/${name}`).catch(() => undefined);
+    return until('the audit log', () => entries().findIndex(({ objectRef }) => objectRef?.name === name) + 1);
+  }
+  const start = await mark();
+  await act();
+  const end = await mark();
+  return entries().slice(start, end - 1);
+}
+
+export async function writesDuring(sandbox, act) {
+  const requests = await requestsDuring(sandbox, act);
+  return requests.filter(({ verb }) => !['get', 'list'].includes(verb));
+}
+
+export async function eventsOn({ admin }, name) {
+  const events = await admin.manifests(EVENTS);
+  return events.filter(
+    (event) => event.involvedObject.name === name && event.reportingComponent === 'runner-medic',
+  );
+}
+
+export const brief = ({ decisions }) => decisions.map(({ outcome, reason }) => `${outcome} ${reason}`);

@@ -1,0 +1,33 @@
+import { catalogue } from '../../functions/catalogue.ts';
+import { parseConfig } from '../../lib/config/load.ts';
+import { objectsOf, parseDump } from '../../lib/dump/read.ts';
+import { KINDS } from '../../lib/kube/kinds.ts';
+import { dispatch } from '../../lib/pipeline/dispatch.ts';
+import { dumpPass } from '../../lib/pipeline/pass.ts';
+import { parseDuration } from '../../lib/time.ts';
+
+export const IGNORE = { 'runner-medic.dev/ignore': 'true' };
+
+export const ago = (duration) => new Date(Date.now() - parseDuration(duration)).toISOString();
+
+/** A manifest as the API server would return it. */
+export function stored(manifest, { age = '1m', status, ...metadata } = {}) {
+  const identity = { uid: `uid-${manifest.metadata.name}`, creationTimestamp: ago(age) };
+  return {
+    ...manifest,
+    metadata: { ...manifest.metadata, ...identity, ...metadata },
+    ...(status && { status }),
+  };
+}
+
+/** Runs the whole pipeline on a cluster that holds these objects and no others. */
+export async function planFor(config, objects, { signal = { kind: 'sweep' }, unknown = [], adjust } = {}) {
+  const parsed = parseConfig(JSON.stringify(config), 'config.json', catalogue);
+  const dump = parseDump(JSON.stringify(objects), 'dump.json');
+  for (const kind of KINDS.filter(({ plural }) => !unknown.includes(plural))) objectsOf(dump, kind);
+  const pass = dumpPass(parsed, dump, { decided() {}, warn: console.error });
+  adjust?.(pass);
+  return dispatch({ hint: signal }, parsed.functions, pass);
+}
+
+export const outcomes = (decisions) => decisions.map(({ outcome, reason }) => `${outcome} ${reason}`);

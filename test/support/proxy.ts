@@ -1,0 +1,45 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { onTestFinished } from 'vitest';
+import { Admin } from '../../sandbox/admin.ts';
+import { listenOnLoopback } from '../../sandbox/processes.ts';
+
+/**
+ * Stands between a function and the real API server, so that a test can change the cluster at an exact
+ * moment. `before` sees each request as "METHOD path", and may return a status to answer in its place.
+ */
+export async function interpose({ plane }, user, before) {
+  const { api } = new Admin(plane.kubeconfig(user));
+  const seen = { connections: 0, requests: 0 };
+  const server = createServer(async (request, response) => {
+    seen.requests++;
+    const body = await text(request);
+    const answer = (status, json) => response.writeHead(status).end(JSON.stringify(json));
+    const status = await before(`${request.method} ${request.url}`, request);
+    if (status) return answer(status, { message: 'injected' });
+    return api(request.method, request.url, body ? JSON.parse(body) : undefined).then(
+      (json) => answer(200, json),
+      (fault) => answer(fault.status ?? 502, { message: fault.message }),
+    );
+  }).on('connection', () => seen.connections++);
+  const port = await listenOnLoopback(server);
+  onTestFinished(() => server.close().closeAllConnections());
+
+  const kubeconfig = JSON.parse(readFileSync(plane.kubeconfig(user), 'utf8'));
+  kubeconfig.clusters[0].cluster = { server: `http://127.0.0.1:${port}` };
+  const path = join(plane.folder, `proxy-${port}.kubeconfig`);
+  writeFileSync(path, JSON.stringify(kubeconfig));
+  return { env: { KUBECONFIG: path }, seen };
+}
+
+/** Runs `act` at the first request that matches, and lets that request through. */
+export function onceBefore(pattern, act) {
+  let isDone = false;
+  return async (request) => {
+    if (isDone || !pattern.test(request)) return;
+    isDone = true;
+    await act();
+  };
+}

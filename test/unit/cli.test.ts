@@ -1,0 +1,79 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { INCIDENTS } from '../../sandbox/incidents/index.ts';
+import { Medic } from '../../sandbox/medic.ts';
+import { freePorts } from '../../sandbox/processes.ts';
+import { kubeconfigFor, scratchFile } from '../support/files.ts';
+
+const CONFIG = ['--config', 'examples/config.yaml'];
+const RUNNERS = 'examples/failed-runners.yaml';
+const withoutPods = () => readFileSync(RUNNERS, 'utf8').replace('kind: PodList', 'kind: List');
+
+test.each(INCIDENTS)('plan would heal $dump', async (incident) => {
+  const { code, stdout, stderr } = await Medic.command([
+    'plan',
+    incident.function,
+    ...CONFIG,
+    '--from',
+    incident.dump,
+    '--output',
+    'json',
+  ]);
+  expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
+  expect(JSON.parse(stdout)).toMatchObject({
+    decisions: [{ function: incident.function, outcome: 'planned' }],
+  });
+});
+
+test('plan only plans, even when told to enforce', async () => {
+  const env = {
+    RUNNER_MEDIC_CONFIG: scratchFile('c.yaml', 'mode: enforce\nfunctions: {delete-stale-runner: {}}'),
+  };
+  expect((await Medic.command(['plan', '--from', RUNNERS], env)).stdout).toMatch(
+    /^FUNCTION .*\ndelete-stale-runner .* planned /,
+  );
+});
+
+test('plan names a kind that the dump lacks, until --empty says that there are none', async () => {
+  const lacking = await Medic.command(['plan', '--from', '-'], {}, withoutPods());
+  expect(lacking.stderr).toContain('The dump has no pods');
+  expect(lacking.stdout).toMatch(/blocked +not-in-dump/);
+  expect(
+    (await Medic.command(['plan', '--from', '-', '--empty', 'pods'], {}, withoutPods())).stdout,
+  ).toContain('planned');
+});
+
+test.each([
+  [['frobnicate'], 'unknown command'],
+  [['plan'], '--from'],
+  [['plan', '--from', 'nothing.yaml'], 'Cannot read nothing.yaml: no such file'],
+  [['plan', '--from', RUNNERS, '--empty', 'podz'], 'Did you mean pods?'],
+  [['run', '--output', 'xml'], 'table, json'],
+  [['run', 'untaint-nod'], 'Did you mean untaint-node?'],
+  [['run', 'untaint-node'], 'untaint-node is not configured'],
+  [['run', 'delete-stale-runner', 'runner-1'], 'takes namespace/name'],
+  [['run', 'untaint-node', '../x', ...CONFIG], 'not a valid target'],
+  [['serve', '--port', 'http'], '0 to 65535'],
+  [['serve', '--config', RUNNERS], `${RUNNERS}:`],
+])('%j exits with 2 and says why', async (args, message) => {
+  expect(await Medic.command(args)).toMatchObject({
+    code: 2,
+    stdout: '',
+    stderr: expect.stringContaining(message),
+  });
+});
+
+test('with no cluster, run prints one line', async () => {
+  expect(await Medic.command(['run', ...CONFIG])).toEqual({
+    code: 1,
+    stdout: '',
+    stderr: expect.stringMatching(/^No cluster: .*KUBECONFIG.*\n$/),
+  });
+});
+
+test('with an unreachable cluster, run prints one line', async () => {
+  const [port] = await freePorts(1);
+  const KUBECONFIG = scratchFile('kubeconfig', kubeconfigFor(`https://127.0.0.1:${port}`));
+  const stderr = expect.stringMatching(/^Cannot reach Kubernetes at .*ECONNREFUSED.*\n$/);
+  expect(await Medic.command(['run', ...CONFIG], { KUBECONFIG })).toEqual({ code: 1, stdout: '', stderr });
+});

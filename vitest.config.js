@@ -1,0 +1,16 @@
+import { defineConfig } from 'vitest/config';
+
+const project = (name, more) => ({
+  test: { name, include: [`test/${name}/**/*.test.ts`], testTimeout: 90_000, ...more },
+});
+// Each file starts its own control plane, and two at once would starve a small machine.
+const withCluster = { globalSetup: 'test/support/binaries.ts', fileParallelism: false, hookTimeout: 180_000 };
+
+export default defineConfig({
+  test: {
+    env: { METADATA_SERVER_DETECTION: 'none' },
+    projects: [project('unit'), project('cluster', withCluster), project('conformance', withCluster)].map(
+      (entry) => ({ extends: true, ...entry }),
+    ),
+  },
+});

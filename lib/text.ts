@@ -7,7 +7,7 @@ export function plainText(text: string, maxLength = 1000): string {
     .slice(0, maxLength + 1)
     .replace(/[\t\r\n]/g, ' ')
     .replace(UNPRINTABLE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
-  return line.length > maxLength ? `${line.slice(0, maxLength - 3)}...` : line.trim();
+  return line.length > maxLength ? `${line.slice(0, maxLength - 3)}...` : line;
 }
 
 export function quote(text: string): string {

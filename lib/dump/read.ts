@@ -3,7 +3,8 @@ import { UsageError } from '../errors.ts';
 import { instanceGroup, machineType, type MachineType, nodePool, type NodePool } from '../gke/objects.ts';
 import { firstIssue, isRecord, parseJson } from '../input/json.ts';
 import { readYamlDocuments } from '../input/yaml.ts';
-import { isKind, type Kind, KINDS } from '../kube/kinds.ts';
+import { EVENTS, isKind, type Kind, KINDS } from '../kube/kinds.ts';
+import { eventName, objectName } from '../kube/names.ts';
 import type { KubeObject } from '../kube/objects/metadata.ts';
 import { plainText } from '../text.ts';
 
@@ -82,6 +83,7 @@ function add(dump: Dump, source: Source, listed?: Kind<KubeObject>): void {
 
 function addObject(dump: Dump, kind: Kind<KubeObject>, source: Source): void {
   const object = parse(kind.schema, source);
+  parse(kind === EVENTS ? eventName : objectName, child(child(source, 'metadata'), 'name'));
   object.metadata.namespace = kind.namespaced ? object.metadata.namespace || 'default' : '';
   objectsOf(dump, kind).set(keyOf(object.metadata), object);
 }

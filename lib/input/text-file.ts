@@ -21,6 +21,7 @@ export function decodeText(bytes: Uint8Array): string {
   return new TextDecoder(encodingOf(bytes))
     .decode(bytes)
     .replace(/\r+\n?/g, (ending) => (ending.endsWith('\n') ? '\n' : '\n'.repeat(ending.length)))
+    .replaceAll('\u00A0', ' ') // Text copied from a web page has no-break spaces.
     .replace(/^\uFEFF+/gm, ''); // Joined files keep their marks.
 }
 

@@ -17,6 +17,11 @@ import { messageOf, quote } from '../text.ts';
 // Each use of an anchor counts, weighted by the aliases within it, which stops exponential expansion.
 const MAX_ALIAS_COUNT = 10_000;
 
+const PASTED_BY_MISTAKE = [
+  ['```', 'remove the Markdown fence'],
+  ['//', 'a comment starts with #, not //'],
+] as const;
+
 export interface YamlDocument {
   value: unknown;
   /** The line of the deepest part of `path` that is written, and how many steps deep that is. */
@@ -43,8 +48,12 @@ export function readYamlDocuments(text: string, file: string, { splitJoined = fa
   return documents.flatMap((document) => {
     const [error] = document.errors;
     if (error) {
-      const cause = error.message.split(/: | "/)[0];
-      throw new UsageError(`${file}:${lineAt(error.pos[0])}: not valid YAML or JSON: ${cause}`);
+      const line = lineAt(error.pos[0]);
+      const pasted = PASTED_BY_MISTAKE.find(([start]) =>
+        text.split('\n')[line - 1]?.trim().startsWith(start),
+      );
+      const cause = pasted?.[1] ?? error.message.split(/: | "/)[0];
+      throw new UsageError(`${file}:${line}: not valid YAML or JSON: ${cause}`);
     }
     const roots =
       splitJoined && isMap(document.contents) ? splitAtRepeats(document.contents) : [document.contents];

@@ -27,6 +27,7 @@ export function kubeconfigFor(server, user = { token: 'token' }) {
 /** The ways in which editors and shells save one text. */
 export const ENCODINGS = {
   'UTF-8 with a BOM': (text) => Buffer.from(`\uFEFF${text}`),
+  'no-break spaces': (text) => Buffer.from(text.replaceAll(' ', '\u00A0')),
   CRLF: (text) => Buffer.from(text.replaceAll('\n', '\r\n')),
   'UTF-16 from PowerShell': (text) => Buffer.from(`\uFEFF${text.replaceAll('\n', '\r\n')}`, 'utf16le'),
   'UTF-16 big-endian': (text) => Buffer.from(`\uFEFF${text}`, 'utf16le').swap16(),

@@ -53,6 +53,7 @@ describe('reads like a clean file', () => {
       '{\n\t"functions": {\n\t\t"delete-stale-runner": {"budget": {"max": 3}}\n\t}\n}',
       runners('budget: {max: 3}'),
     ],
+    ['12.0 for 12', pools('{name: a, maxNodes: 12.0}'), pools('{name: a, maxNodes: 12}')],
     ['yes for true', rule('releaseAfterDeadline: yes'), rule('releaseAfterDeadline: true')],
   ])('%s', (_, typed, clean) => {
     expect(parse(typed)).toEqual(parse(clean));
@@ -99,6 +100,8 @@ describe('stops with the file, line and key at', () => {
     ['an empty file', '', 'c.yaml:1: functions: is required'],
     ['a key given twice', `mode: enforce\n${runners('')}mode: dry-run\n`, 'c.yaml:4: "mode" is given twice'],
     ['documents that disagree', `mode: enforce\n${runners('')}---\nmode: dry-run\n`, 'c.yaml:5: mode: an earlier document'],
+    ['a name with a stray space', pools('{name: "a ", maxNodes: 1}'), '"a " is not a valid'],
+    ['a Markdown fence', '```yaml\nmode: enforce\n```\n', 'c.yaml:1: not valid YAML or JSON: remove the Markdown fence'],
     ['broken YAML', 'functions:\n\tuntaint-node: {}\n', 'c.yaml:2: not valid YAML'],
     ['an alias with no anchor', 'functions: *nothing\n', 'not valid YAML'],
   ])('%s', (_, text, message) => {

@@ -59,6 +59,7 @@ test.each([
   ["kubectl's table", 'NAME   STATUS\nci-1   Ready\n', 'dump:1: this is not a Kubernetes object'],
   ['YAML cut short', YAML.replace('kind: List\n', ''), 'may be cut short'],
   ['JSON cut short', JSON_TEXT.slice(0, -40), 'not valid YAML or JSON'],
+  ['a damaged name', 'kind: Pod\nmetadata:\n  name: <b>p</b>\n', 'dump:3: "<b>p</b>" is not a valid'],
   ['a bad field', 'kind: Node\nmetadata:\n  name: n\nspec:\n  taints: 3\n', 'dump:5: spec.taints'],
 ])('%s is refused by its cause', (_, text, message) => {
   expect(() => parse(text)).toThrow(message);

@@ -7,7 +7,7 @@ export const integer = z.union(
     z.number(),
     z
       .string()
-      .regex(/^-?\d+$/)
+      .regex(/^-?\d+(\.0+)?$/)
       .transform(Number),
   ],
   { error: ({ input }) => (input === undefined ? 'is required' : 'expected a whole number') },

@@ -1,4 +1,4 @@
-import { SECOND } from './time.ts';
+import { HOUR, SECOND } from './time.ts';
 
 const REQUEST_TIMEOUT = 5 * SECOND;
 // Work that starts later than this before the end might be cut off between its write and its report.
@@ -18,7 +18,11 @@ export class Deadline {
 
   /** Aborts one request when its own time or the pass's is up. */
   forRequest(): AbortSignal {
-    const allowed = Math.floor(Math.min(this.#remaining, REQUEST_TIMEOUT));
+    return this.signal(REQUEST_TIMEOUT);
+  }
+
+  signal(atMost = HOUR): AbortSignal {
+    const allowed = Math.floor(Math.min(this.#remaining, atMost));
     return allowed > 0 ? AbortSignal.timeout(allowed) : AbortSignal.abort();
   }
 

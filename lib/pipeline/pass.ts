@@ -8,6 +8,7 @@ import { type Api, connect } from '../kube/api.ts';
 import { Credentials } from '../kube/credentials.ts';
 import { LiveReader } from '../kube/live-reader.ts';
 import type { ClusterReader } from '../kube/reader.ts';
+import { SharedLists } from '../kube/shared-lists.ts';
 import { EventRecorder } from '../report/events.ts';
 import { Pause } from '../safety/pause.ts';
 import { LeaseStore, RehearsalStore, type StateStore } from '../safety/state-store.ts';
@@ -47,11 +48,12 @@ export function livePasses(config: Config, env: NodeJS.ProcessEnv): OpenPass {
   const connectToGke = config.gke && gkeConnector(config.gke, env);
   const pause = new Pause(config.stateNamespace);
   const events = new EventRecorder();
+  const lists = new SharedLists();
 
   return (observer, timeLimit) => {
     const deadline = new Deadline(timeLimit);
     const api = connect(credentials, deadline);
-    const cluster = new LiveReader(api);
+    const cluster = lists.through(new LiveReader(api), deadline);
     const gke = connectToGke?.(deadline) ?? NO_GKE;
     const writer = { api, gke, events, store: new LeaseStore(cluster, api, config.stateNamespace) };
     const rehearsal = new RehearsalStore(cluster, config.stateNamespace);

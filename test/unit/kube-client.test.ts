@@ -8,6 +8,7 @@ import { Credentials } from '../../lib/kube/credentials.ts';
 import { NODES } from '../../lib/kube/kinds.ts';
 import { loadKubeConfig } from '../../lib/kube/kubeconfig.ts';
 import { LiveReader } from '../../lib/kube/live-reader.ts';
+import { SharedLists } from '../../lib/kube/shared-lists.ts';
 import { listenOnLoopback } from '../../sandbox/processes.ts';
 import { kubeconfigFor, scratchFile } from '../support/files.ts';
 
@@ -30,6 +31,15 @@ test('a list follows every page, under the path of the server', async () => {
   });
   const names = (await new LiveReader(api).list(NODES)).map(({ metadata }) => metadata.name);
   expect(names).toEqual(['/prefix/api/v1/nodes?limit=500', '/prefix/api/v1/nodes?limit=500&continue=more']);
+});
+
+test('a burst shares lists, but nobody gets one that began before it asked', async () => {
+  let lists = 0;
+  const reader = { list: async () => (++lists === 3 ? Promise.reject(new Error('down')) : [lists]) };
+  const shared = new SharedLists().through(reader, new Deadline(60_000));
+  const burst = () => Promise.all([1, 2, 3].map(() => shared.list(NODES).catch(({ message }) => message)));
+  expect(await burst()).toEqual([[1], [2], [2]]);
+  expect(await burst()).toEqual(['down', [4], [4]]);
 });
 
 test('a rotated token is picked up at the first 401', async () => {

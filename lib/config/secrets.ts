@@ -5,7 +5,7 @@ import { readTextFile } from '../input/text-file.ts';
 export function readSecret(env: NodeJS.ProcessEnv, name: string): string | undefined {
   const file = env[`${name}_FILE`];
   if (file && env[name]) throw new UsageError(`${name} and ${name}_FILE are both set. Keep one.`);
-  const secret = (file ? readTextFile(file) : env[name])?.trim();
+  const secret = (file ? readTextFile(file, `the file that ${name}_FILE names`) : env[name])?.trim();
   if (secret === '')
     throw new UsageError(`${file ? `${file}, named by ${name}_FILE,` : name} is empty. Fill it or unset it.`);
   if (secret && !/^[ -~]+$/.test(secret)) throw new UsageError(`${name} must be one line of ASCII text.`);

@@ -1,8 +1,7 @@
 import { v1 } from '@google-cloud/container';
 import { GoogleAuth, OAuth2Client } from 'google-auth-library';
 import type { GkeConfig } from '../config/schema.ts';
-import { Fault } from '../errors.ts';
-import { messageOf } from '../text.ts';
+import { errorCode, Fault, neverConnected, UsageError } from '../errors.ts';
 import { SECOND } from '../time.ts';
 
 const SCOPE = 'https://www.googleapis.com/auth/cloud-platform';
@@ -37,11 +36,22 @@ export function openSdk({ containerEndpoint }: GkeConfig, fixedToken: () => stri
       authClient.setCredentials({ access_token: token });
       return token;
     } catch (error) {
-      const nextStep = 'Set up Application Default Credentials, or set GOOGLE_OAUTH_ACCESS_TOKEN.';
-      throw new Fault('gke-permission-denied', `No Google credential: ${messageOf(error)} ${nextStep}`, {
-        refused: true,
-      });
+      throw loginFault(error);
     }
   }
   return { clusters, authorize };
+}
+
+/** The library's messages are never passed on, since they can quote a key. */
+function loginFault(error: unknown): Fault {
+  const code = String(errorCode(error));
+  if (neverConnected(error) || /^(ECONNRESET|ETIMEDOUT|429|5\d\d)$/.test(code)) {
+    return new Fault('gke-unavailable', `Cannot reach Google's login (${code})`);
+  }
+  const cause =
+    error instanceof UsageError ? error.message : 'Application Default Credentials are missing or unusable.';
+  return new Fault(
+    'gke-permission-denied',
+    `No Google credential: ${cause} Check GOOGLE_APPLICATION_CREDENTIALS, or GOOGLE_OAUTH_ACCESS_TOKEN.`,
+  );
 }

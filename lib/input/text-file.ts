@@ -1,6 +1,5 @@
 import { readFileSync } from 'node:fs';
 import { errorCode, UsageError } from '../errors.ts';
-import { messageOf } from '../text.ts';
 
 const CAUSES: Record<string, string> = {
   ENOENT: 'no such file',
@@ -8,11 +7,13 @@ const CAUSES: Record<string, string> = {
   EACCES: 'permission denied',
 };
 
-export function readTextFile(path: string): string {
+/** `label` stands for the path in errors, where the path may be a secret put in the wrong variable. */
+export function readTextFile(path: string, label = path): string {
   try {
     return decodeText(readFileSync(path));
   } catch (error) {
-    throw new UsageError(`Cannot read ${path}: ${CAUSES[String(errorCode(error))] ?? messageOf(error)}`);
+    const code = String(errorCode(error));
+    throw new UsageError(`Cannot read ${label}: ${CAUSES[code] ?? code}`);
   }
 }
 

@@ -17,6 +17,9 @@ export class NoCluster extends Error {}
  * and of several files it lets the last win where kubectl takes the first.
  */
 export function loadKubeConfig(env: NodeJS.ProcessEnv): KubeConfig {
+  if (/^\s*\{|\n|\bclusters:|^[\w+/=]{300,}$/.test(env.KUBECONFIG ?? '')) {
+    throw new NoCluster('No cluster: KUBECONFIG holds a kubeconfig, where it should name a file.');
+  }
   const wanted = env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
   const paths = wanted.length > 0 ? wanted : [join(env.HOME ?? homedir(), '.kube', 'config')];
   const files = paths.filter((path) => existsSync(path)).map(loadFile);

@@ -147,16 +147,23 @@ describeOnCluster('resize-spot-pool', (sandbox) => {
     expect(gke.requests).toHaveLength(before);
   });
 
-  test('with no Google credential, run prints one line', async () => {
-    const { config } = await stage('anonymous', 1);
-    const result = await Medic.command(['run'], {
-      ...sandbox.envFor(config),
-      GOOGLE_OAUTH_ACCESS_TOKEN: undefined,
-    });
-    expect(result).toEqual({
-      code: 1,
-      stdout: '',
-      stderr: expect.stringMatching(/^No Google credential: .*\n$/),
-    });
-  });
+  test.each([
+    ['anonymous', undefined],
+    ['pasted-key', '{"private_key":"SECRET"}'],
+  ])(
+    'with no usable Google credential, run prints one line: %s',
+    async (name, GOOGLE_APPLICATION_CREDENTIALS) => {
+      const { config } = await stage(name, 1);
+      const result = await Medic.command(['run'], {
+        ...sandbox.envFor(config),
+        GOOGLE_OAUTH_ACCESS_TOKEN: undefined,
+        GOOGLE_APPLICATION_CREDENTIALS,
+      });
+      expect(result).toEqual({
+        code: 1,
+        stdout: '',
+        stderr: expect.stringMatching(/^No Google credential: (?!.*SECRET).*\n$/),
+      });
+    },
+  );
 });

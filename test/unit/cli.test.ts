@@ -71,6 +71,19 @@ test('with no cluster, run prints one line', async () => {
   });
 });
 
+test.each([
+  ['KUBECONFIG', kubeconfigFor('https://cluster.invalid', { token: 'SECRET' })],
+  ['KUBECONFIG', 'users:\n- user:\n    token: SECRET\n'],
+  ['GOOGLE_OAUTH_ACCESS_TOKEN_FILE', 'SECRET'],
+])('a credential put in %s in place of a path is not printed', async (name, value) => {
+  const { stdout, stderr } = await Medic.command(['run', ...CONFIG], {
+    GOOGLE_OAUTH_ACCESS_TOKEN: undefined,
+    [name]: value,
+  });
+  expect(stderr).toContain(name);
+  expect(stdout + stderr).not.toContain('SECRET');
+});
+
 test('with an unreachable cluster, run prints one line', async () => {
   const [port] = await freePorts(1);
   const KUBECONFIG = scratchFile('kubeconfig', kubeconfigFor(`https://127.0.0.1:${port}`));

@@ -1,4 +1,4 @@
-import { PODS, QUOTAS } from '../../lib/kube/kinds.ts';
+import { PODS, QUOTAS, RUNNER_SETS } from '../../lib/kube/kinds.ts';
 import type { Verdict } from '../../lib/pipeline/decision.ts';
 import { exemptionFrom } from '../../lib/safety/exemptions.ts';
 import { elapsed, formatDuration } from '../../lib/time.ts';
@@ -16,7 +16,7 @@ interface Context extends Observation, Settings {
 
 export function decide(observation: Observation, settings: Settings, now: number): Verdict<Reason>[] {
   const runners = runnersOldestFirst(observation);
-  const ledger = new QuotaLedger(observation.quotas ?? [], observation.sets, runners);
+  const ledger = new QuotaLedger(observation.quotas ?? [], observation.sets ?? [], runners);
   const context = { ...observation, ...settings, ledger, now };
 
   // Those that a quota refused come last, to share the room that the others' replacements leave.
@@ -58,7 +58,7 @@ function judgeFailed(runner: Runner, context: Context): Verdict<Reason> {
   const lasting = lastingCause(runner, ledger);
   if (lasting && age < retryLastingAfter) {
     const retry = `It is tried again once it is ${formatDuration(retryLastingAfter)} old`;
-    const message = `A replacement for ${object.metadata.name} would be refused too. ${lasting.fix}. ${retry}`;
+    const message = `${object.metadata.name} was refused for a cause that will not pass by itself. ${lasting.fix}. ${retry}`;
     return leave(runner, 'blocked', lasting.reason, withFailure(runner, message));
   }
   if (age < minAge) {
@@ -75,7 +75,7 @@ function judgeFailed(runner: Runner, context: Context): Verdict<Reason> {
   return judgeRefused(runner, context);
 }
 
-function judgeRefused(runner: Runner, { ledger, quotas }: Context): Verdict<Reason> {
+function judgeRefused(runner: Runner, { ledger, quotas, sets }: Context): Verdict<Reason> {
   if (!ledger.wouldReplace(runner))
     return remove(
       runner,
@@ -83,6 +83,8 @@ function judgeRefused(runner: Runner, { ledger, quotas }: Context): Verdict<Reas
       'its set has more runners than it wants, so no replacement needs room',
     );
   if (!quotas) return unknown(runner, QUOTAS);
+  const isOwned = runner.object.metadata.ownerReferences.length > 0;
+  if (!sets && isOwned && quotas.length > 0) return unknown(runner, RUNNER_SETS);
   const short = ledger.shortfall(runner);
   if (!short) return remove(runner, 'quota-has-room', 'the quota now has room for its replacement');
   const state = `${short.used} of ${short.hard} is used and ${short.promised} is promised to runners that have not started`;

@@ -1,4 +1,4 @@
-import { tolerate } from '../../lib/errors.ts';
+import { isFault, tolerate } from '../../lib/errors.ts';
 import { PODS, QUOTAS, RUNNER_SETS, RUNNERS } from '../../lib/kube/kinds.ts';
 import type { EphemeralRunner, EphemeralRunnerSet } from '../../lib/kube/objects/arc.ts';
 import { isAlive, type Pod } from '../../lib/kube/objects/pod.ts';
@@ -13,7 +13,7 @@ export interface Observation {
   /** The one runner that was asked about. The others still count towards the quota. */
   only?: string | undefined;
   runners: EphemeralRunner[];
-  sets: EphemeralRunnerSet[];
+  sets: EphemeralRunnerSet[] | undefined;
   pods: Pod[] | undefined;
   quotas: ResourceQuota[] | undefined;
 }
@@ -33,8 +33,10 @@ export async function observe(subject: Target, { cluster }: View<Settings>): Pro
 async function observeNamespace(cluster: ClusterReader, namespace: string): Promise<Observation> {
   const runners = await cluster.list(RUNNERS, { namespace });
   if (runners.length === 0) return { runners, sets: [], pods: [], quotas: [] };
-  const [sets = [], pods] = await Promise.all([
-    cluster.list(RUNNER_SETS, { namespace }).catch(tolerate('not-in-dump', 'not-installed')),
+  const [sets, pods] = await Promise.all([
+    cluster
+      .list(RUNNER_SETS, { namespace })
+      .catch((error: unknown) => (isFault(error, 'not-installed') ? [] : tolerate('not-in-dump')(error))),
     cluster.list(PODS, { namespace }).catch(tolerate('not-in-dump')),
   ]);
   const quotas = await cluster.list(QUOTAS, { namespace }).catch(tolerate('not-in-dump'));

@@ -27,19 +27,23 @@ export class QuotaLedger {
   readonly #free: Map<ResourceQuota, Resources>;
   /** How many runners each set has beyond its replicas. */
   readonly #surplus = new Map<EphemeralRunnerSet | undefined, number>();
+  readonly #next = new Map<EphemeralRunnerSet | undefined, QuotaDemand>();
 
   constructor(quotas: ResourceQuota[], sets: EphemeralRunnerSet[], runners: Runner[]) {
     this.#free = new Map(quotas.map((quota) => [quota, unusedRoom(quota)]));
     const counted = runners.filter(({ holdsSlot }) => holdsSlot);
-    // Room is promised to the runners that have no pod yet, and to those that a set has yet to make.
-    for (const runner of counted) {
-      if (!runner.isFailed && !runner.hasLivePod) this.#promise(demandOf(runner), 1);
-    }
+    // Room is promised to the runners that a set has yet to make, and to those that have no pod yet.
     for (const set of sets) {
       const members = counted.filter((runner) => runner.set === set);
-      const surplus = members.length - (isTerminating(set) ? 0 : set.spec.replicas);
+      const makesNone = isTerminating(set) || set.status.phase === 'Outdated';
+      const surplus = members.length - (makesNone ? 0 : set.spec.replicas);
+      const next = demandOfNext(set, members);
       this.#surplus.set(set, surplus);
-      if (surplus < 0) this.#promise(demandOfNext(set, members), -surplus);
+      this.#next.set(set, next);
+      if (surplus < 0) this.#promise(next, -surplus);
+    }
+    for (const runner of counted) {
+      if (!runner.isFailed && !runner.hasLivePod) this.#promise(this.#demandOf(runner), 1);
     }
   }
 
@@ -51,7 +55,7 @@ export class QuotaLedger {
   noteDeletion(runner: Runner): void {
     const isPromised = !runner.isFailed;
     if (!this.wouldReplace(runner)) this.#surplus.set(runner.set, (this.#surplus.get(runner.set) ?? 0) - 1);
-    else if (!isPromised) this.#promise(demandOf(runner), 1);
+    else if (!isPromised) this.#promise(this.#demandOf(runner), 1);
   }
 
   /** What the replacement would lack now. */
@@ -64,6 +68,12 @@ export class QuotaLedger {
     return this.#firstShortfall(runner, hardLimits);
   }
 
+  /** A sibling's refusal shows this runner's real size too. */
+  #demandOf(runner: Runner): QuotaDemand {
+    const next = this.#next.get(runner.set);
+    return raised(demandOf(runner), next ? [next] : []);
+  }
+
   #promise(demand: QuotaDemand, pods: number): void {
     for (const [quota, free] of this.#free)
       this.#free.set(quota, subtract(free, times(chargeTo(quota, demand), pods)));
@@ -73,7 +83,7 @@ export class QuotaLedger {
     runner: Runner,
     roomOf: (quota: ResourceQuota, free: Resources) => Resources,
   ): Shortfall | undefined {
-    const demand = demandOf(runner);
+    const demand = this.#demandOf(runner);
     for (const [quota, free] of this.#free) {
       const charge = chargeTo(quota, demand);
       const resource = shortage(charge, roomOf(quota, free));
@@ -94,11 +104,11 @@ export class QuotaLedger {
 
 /** The set's template, raised to what its refused runners turned out to ask for. */
 function demandOfNext(set: EphemeralRunnerSet, members: Runner[]): QuotaDemand {
-  const { spec, amounts } = quotaDemand(set.spec.ephemeralRunnerSpec.spec);
-  const refused = members.filter(({ refusal }) => refusal?.cause === 'quota').map(demandOf);
-  return {
-    spec,
-    amounts: largest([amounts, ...refused.map((demand) => demand.amounts)]),
-    refusedBy: refused[0]?.refusedBy,
-  };
+  const refused = members.filter(({ refusal }) => refusal?.cause === 'quota');
+  return raised(quotaDemand(set.spec.ephemeralRunnerSpec.spec), refused.map(demandOf));
+}
+
+function raised(demand: QuotaDemand, others: QuotaDemand[]): QuotaDemand {
+  const amounts = largest([demand, ...others].map((each) => each.amounts));
+  return { spec: demand.spec, amounts, refusedBy: demand.refusedBy ?? others[0]?.refusedBy };
 }

@@ -18,7 +18,7 @@ export interface Runner {
   refusal: QuotaRefusal | LastingRefusal | undefined;
 }
 
-export function runnersOldestFirst({ runners, sets, pods = [] }: Observation): Runner[] {
+export function runnersOldestFirst({ runners, sets = [], pods = [] }: Observation): Runner[] {
   // A runner's pod has the runner's name. Whoever owns a live pod of that name, we keep off.
   const podsByName = new Map(pods.map((pod) => [pod.metadata.name, pod]));
   return runners.toSorted(oldestFirst).map((object) => {

@@ -89,10 +89,11 @@ describe('a runner is kept when', () => {
     expect(deleted(await decide([one(CRASHED)], { config: options.config }))).toEqual([]);
   });
 
-  test.each(['pods', 'resourcequotas'])('a dump lacks %s', async (kind) => {
-    expect(outcomes(await decide([set(), one(overQuota())], { unknown: [kind] }))).toEqual([
-      'blocked not-in-dump',
-    ]);
+  test.each(['pods', 'resourcequotas', 'ephemeralrunnersets'])('a dump lacks %s', async (kind) => {
+    const objects = [set(), one(overQuota()), cpuQuota('0')].filter(
+      (object) => `${object.kind.toLowerCase()}s` !== kind,
+    );
+    expect(outcomes(await decide(objects, { unknown: [kind] }))).toEqual(['blocked not-in-dump']);
   });
 });
 
@@ -140,6 +141,17 @@ describe('sharing a quota', () => {
     expect(
       deleted(await decide([set(3), one(CRASHED, {}, 'crashed'), ...refused(2), cpuQuota('56')])),
     ).toEqual(['crashed', 'r0']);
+  });
+
+  test("a new runner is as large as its siblings' refusals say, where the template has no requests", async () => {
+    const owner = set(2, {}, { containers: [container()] });
+    const runners = [one({}, { age: '2s' }, 'new', owner), one(overQuota(), {}, 'old', owner)];
+    expect(deleted(await decide([owner, ...runners, cpuQuota('58')]))).toEqual([]);
+  });
+
+  test('an Outdated set is promised nothing', async () => {
+    const outdated = stored(runnerSet('arc/old-abc', 30), { status: { phase: 'Outdated' } });
+    expect(deleted(await decide([outdated, set(), ...refused(1), cpuQuota('0')]))).toEqual(['r0']);
   });
 
   test('an ignored runner takes no room', async () => {

@@ -26,5 +26,6 @@ export type EphemeralRunner = z.output<typeof ephemeralRunner>;
 export const ephemeralRunnerSet = z.object({
   metadata,
   spec: part({ replicas: orElse(integer, () => 0), ephemeralRunnerSpec: part({ spec: podSpec }) }),
+  status: part({ phase: text }),
 });
 export type EphemeralRunnerSet = z.output<typeof ephemeralRunnerSet>;

@@ -48,6 +48,11 @@ export function tolerate(...reasons: CommonReason[]): (error: unknown) => undefi
   };
 }
 
+/** For a failure that came before the write was sent. */
+export function asRefusal(error: unknown): unknown {
+  return error instanceof Fault ? new Fault(error.reason, error.message, { refused: true }) : error;
+}
+
 export function errorCode(error: unknown): unknown {
   return error instanceof Error && 'code' in error ? error.code : undefined;
 }

@@ -4,7 +4,7 @@ import type { Pod } from '../../lib/kube/objects/pod.ts';
 import { type Inaction, qualifiedName } from '../../lib/pipeline/decision.ts';
 import { count } from '../../lib/text.ts';
 import { elapsed, formatDuration, MINUTE } from '../../lib/time.ts';
-import type { Capacity } from './capacity.ts';
+import { type Capacity, NODE_COMES_WITHIN } from './capacity.ts';
 import { waitingSince } from './demand.ts';
 import type { Pool } from './pool.ts';
 import type { Reason } from './reasons.ts';
@@ -12,17 +12,16 @@ import type { Reason } from './reasons.ts';
 // A request whose answer was lost has long since landed or died.
 const UNCONFIRMED_FOR = MINUTE;
 const BACK_OFF_AFTER_FAILURE = 5 * MINUTE;
-// The autoscaler's own default for how long it waits for a node.
-const SCALE_UP_TAKES_AT_MOST = 15 * MINUTE;
 
 /** A reason not to grow a pool now, whatever its pods need. */
 export type Hold = Pick<Inaction<Reason>, 'outcome' | 'reason' | 'message'>;
 
 export function lastResizeHold(
-  { settings: { name }, lastResize, operation }: Pool,
+  { settings: { name }, lastResize, stateFault, operation }: Pool,
   capacity: Capacity,
   now: number,
 ): Hold | undefined {
+  if (stateFault) return { outcome: 'blocked', reason: stateFault.reason, message: stateFault.message };
   if (!lastResize) return undefined;
   const resize = `The resize of ${name} to ${lastResize.nodesPerZone} a zone`;
   const startedAt = Date.parse(lastResize.at);
@@ -91,7 +90,7 @@ export function autoscalerHold(
     return { outcome: 'waiting', reason: 'autoscaler-has-time', message };
   }
   // Only the Event shows a scale-up of some other pool for these pods.
-  const recent = scaleUps.filter((event) => elapsed(lastSeen(event), now) < SCALE_UP_TAKES_AT_MOST);
+  const recent = scaleUps.filter((event) => elapsed(lastSeen(event), now) < NODE_COMES_WITHIN);
   const served = new Set(
     recent.map(({ involvedObject }) => involvedObject.uid || qualifiedName(involvedObject)),
   );

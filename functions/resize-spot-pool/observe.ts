@@ -53,10 +53,12 @@ export async function observe(subject: Target, view: View<Settings>): Promise<Ob
   }
 
   // The Leases come first: a resize that starts after this read makes ours conflict.
-  const records = await Promise.all(settings.pools.map(async ({ name }) => (await view.state(name)).resize));
+  const records = await Promise.all(settings.pools.map(({ name }) => recordOf(name, view)));
   const unschedulable = (await listAllowed(view, PODS, UNBOUND)).filter(isUnschedulable);
   const isWanted =
-    subject.kind === NODE_POOL || records.some(isRecent) || unschedulable.some((pod) => !excusal(pod));
+    subject.kind === NODE_POOL ||
+    records.some(({ lastResize }) => isRecent(lastResize)) ||
+    unschedulable.some((pod) => !excusal(pod));
   if (!isWanted) return { ...empty, pods: unschedulable };
 
   const isAssisting = settings.pools.some(({ assistAutoscalerAfter }) => assistAutoscalerAfter !== undefined);
@@ -67,7 +69,7 @@ export async function observe(subject: Target, view: View<Settings>): Promise<Ob
   ]);
   const pools = await Promise.all(
     settings.pools.map((pool, index) =>
-      observePool(pool, records[index], nodes, view.gke).catch((fault: unknown) => {
+      observePool(pool, records[index] ?? {}, nodes, view.gke).catch((fault: unknown) => {
         if (isFault(fault, 'gke-not-found')) return { settings: pool, fault };
         throw fault;
       }),
@@ -82,13 +84,24 @@ export async function observe(subject: Target, view: View<Settings>): Promise<Ob
   return { subject, pods, pools, boundPods, daemonSets, scaleUps, startupTaints };
 }
 
+type Stored = Pick<Pool, 'lastResize' | 'stateFault'>;
+
+async function recordOf(pool: string, view: View<Settings>): Promise<Stored> {
+  try {
+    return { lastResize: (await view.state(pool)).resize };
+  } catch (error) {
+    if (isFault(error, 'state-unavailable')) return { stateFault: error };
+    throw error;
+  }
+}
+
 function isRecent(record: ResizeRecord | undefined): boolean {
   return record !== undefined && elapsed(Date.parse(record.at), Date.now()) < RESIZE_MATTERS_FOR;
 }
 
 async function observePool(
   settings: PoolSettings,
-  lastResize: ResizeRecord | undefined,
+  { lastResize, stateFault }: Stored,
   allNodes: Node[],
   reader: GkeReader,
 ): Promise<Pool> {
@@ -100,11 +113,9 @@ async function observePool(
 
   const nodes = allNodes.filter(({ metadata }) => metadata.labels[POOL_LABEL] === settings.name);
   const sibling = siblingAmong(nodes, gke);
-  const known: Resources = {
-    ...otherResources(gke),
-    ...sibling?.status.allocatable,
-    ...settings.allocatable,
-  };
+  // A device shows as 0 until its driver is up.
+  const shown = Object.entries(sibling?.status.allocatable ?? {}).filter(([, amount]) => amount > 0n);
+  const known: Resources = { ...otherResources(gke), ...Object.fromEntries(shown), ...settings.allocatable };
   const { machineType } = gke.config;
   const zone = 'cpu' in known && 'memory' in known ? undefined : zones[0]?.zone;
   const estimated =
@@ -117,6 +128,7 @@ async function observePool(
     sibling,
     allocatable: { ...estimated, ...known },
     lastResize,
+    stateFault,
     operation,
   };
 }

@@ -17,7 +17,9 @@ export interface Pool {
   /** A node that shows what the next one will be like. */
   sibling: Node | undefined;
   allocatable: Resources;
-  lastResize: ResizeRecord | undefined;
+  /** Set when its Lease cannot be read. The pool keeps its pods, and is not grown. */
+  stateFault?: Fault;
+  lastResize?: ResizeRecord | undefined;
   /** That resize's operation, while it is recent and GKE remembers it. */
   operation: Operation | undefined;
 }

@@ -9,6 +9,7 @@ export const reasons = {
   'autoscaler-scaling-up': 'Waiting: a scale-up is under way.',
   'resize-in-progress': 'Waiting: the last resize has not finished.',
   'capacity-on-its-way': 'Waiting: the pods fit on nodes that are there or coming.',
+  'new-node-did-not-fit': 'Blocked: a node came for the pod, is empty, and does not take it.',
   'at-maximum': "Blocked: the pool is at `maxNodes`, or at its autoscaler's maximum.",
   'uneven-zones': 'Blocked: no size both keeps the largest zone and stays within the maximum.',
   'pool-unhealthy': 'Blocked: GKE reports the pool in error, or with no instance group.',

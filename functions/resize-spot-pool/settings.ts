@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import {
   duration,
+  labelMap,
   nonEmptyList,
   quantity,
   section,
@@ -26,6 +27,7 @@ const pool = section({
     )
     .default({}),
   assistAutoscalerAfter: duration.optional(),
+  labels: labelMap.default({}),
   startupTaints: z.array(taintPattern).default([]),
 });
 

@@ -33,7 +33,7 @@ export function decide(observation: Observation, { rules }: Settings, now: numbe
         node.metadata.creationTimestamp,
         Date.parse(taint.timeAdded ?? '') || undefined,
       );
-      const unregistered = registrationObstacle(node);
+      const unregistered = registrationObstacle(node, taint, rules);
       const unready = readinessObstacle(node);
       const obstacles = unregistered
         ? [unregistered]

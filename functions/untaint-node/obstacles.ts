@@ -1,15 +1,22 @@
-import { selectsNode } from '../../lib/fit/selectors.ts';
+import { hasLabels, selectsNode } from '../../lib/fit/selectors.ts';
 import {
   CLOUD_UNINITIALIZED,
   formatTaint,
   isSystemTaint,
   KARPENTER_UNREGISTERED,
+  matchesPattern,
   untolerated,
 } from '../../lib/fit/taints.ts';
 import { conditionOf, isReady } from '../../lib/kube/objects/fields.ts';
 import { isOwnedBy, isTerminating, ownerOf } from '../../lib/kube/objects/metadata.ts';
 import type { Node, Taint } from '../../lib/kube/objects/node.ts';
-import { allContainerStatuses, type DaemonSet, isAlive, type Pod } from '../../lib/kube/objects/pod.ts';
+import {
+  allContainerStatuses,
+  type DaemonSet,
+  isAlive,
+  isUnschedulable,
+  type Pod,
+} from '../../lib/kube/objects/pod.ts';
 import { qualifiedName } from '../../lib/pipeline/decision.ts';
 import type { Observation } from './observe.ts';
 import type { Reason } from './reasons.ts';
@@ -24,7 +31,7 @@ export interface Obstacle {
   nextStep: string;
 }
 
-export function registrationObstacle(node: Node): Obstacle | undefined {
+export function registrationObstacle(node: Node, taint: Taint, rules: Rule[]): Obstacle | undefined {
   const { name, labels } = node.metadata;
   const isKarpenters = 'karpenter.sh/nodepool' in labels || ownerOf(node, 'NodeClaim');
   // Karpenter puts startup taints back when it registers a node, and only then gives it its labels.
@@ -38,7 +45,17 @@ export function registrationObstacle(node: Node): Obstacle | undefined {
       nextStep: 'Look at its NodeClaim',
     };
   }
-  return undefined;
+  const notYetSelected = rules.find(
+    (rule) => matchesPattern(taint, rule.taint) && !hasLabels(labels, rule.nodeSelector),
+  );
+  return notYetSelected && labelsObstacle(node, 'another rule may still apply');
+}
+
+/** Until the cloud provider has initialised a node, a missing label does not show that it will be missing. */
+function labelsObstacle(node: Node, consequence: string): Obstacle | undefined {
+  if (!hasTaint(node, CLOUD_UNINITIALIZED)) return undefined;
+  const seen = `The cloud provider has not labelled ${node.metadata.name} yet, so ${consequence}`;
+  return { reason: 'node-not-registered', seen, nextStep: 'Look at the cloud controller manager' };
 }
 
 export function readinessObstacle(node: Node): Obstacle | undefined {
@@ -84,14 +101,9 @@ function obstacleFrom(
   if (own.some((pod) => isReady(pod) && isAlive(pod) && !isTerminating(pod) && !isFromBefore(pod, node)))
     return undefined;
 
-  if (!selectsNode(template, node.metadata)) {
-    // The labels that would select the node may be still to come.
-    if (!hasTaint(node, CLOUD_UNINITIALIZED)) return undefined;
-    const seen = `The cloud provider has not labelled ${node.metadata.name} yet, so ${name} may still come`;
-    return { reason: 'node-not-registered', seen, nextStep: 'Look at the cloud controller manager' };
-  }
+  if (!selectsNode(template, node.metadata)) return labelsObstacle(node, `${name} may still come`);
 
-  const barring = own.some((pod) => !isTerminating(pod))
+  const barring = own.some((pod) => pod.spec.nodeName && !isTerminating(pod))
     ? []
     : untolerated(template, node.spec.taints).filter((taint) => !goesFirst(taint));
   if (barring.length > 0) {
@@ -122,6 +134,7 @@ function isFromBefore(pod: Pod, { metadata: { creationTimestamp: nodeCreated } }
 
 function describeState(pod: Pod, node: Node): string {
   if (isTerminating(pod)) return 'is terminating';
+  if (isUnschedulable(pod)) return `is unschedulable (${conditionOf(pod, 'PodScheduled')?.message})`;
   if (isFromBefore(pod, node)) return 'has a status from before the node was created';
   const reasons = allContainerStatuses(pod).flatMap(({ name, state }) =>
     state.waiting ? [`${name}: ${state.waiting.reason}`] : [],

@@ -9,12 +9,9 @@ import {
   taintPattern,
 } from '../../lib/config/fields.ts';
 import { hasLabels } from '../../lib/fit/selectors.ts';
-import { isSystemTaint, matchesPattern } from '../../lib/fit/taints.ts';
+import { isManagedTaint, matchesPattern } from '../../lib/fit/taints.ts';
 import { isDnsLabel, isObjectName } from '../../lib/kube/names.ts';
 import type { Node, Taint } from '../../lib/kube/objects/node.ts';
-
-// Autoscalers put these on nodes that they are about to remove, along with any job that lands there.
-const DRAINING_KEYS = ['ToBeDeletedByClusterAutoscaler', 'karpenter.sh/disrupted', 'karpenter.sh/disruption'];
 
 const daemonSetName = parsedText('a DaemonSet as namespace/name', (text) => {
   const [namespace = '', name = '', ...rest] = text.split('/');
@@ -23,7 +20,7 @@ const daemonSetName = parsedText('a DaemonSet as namespace/name', (text) => {
 
 const rule = section({
   taint: taintPattern.refine(
-    (taint) => !isSystemTaint(taint) && !DRAINING_KEYS.includes(taint.key),
+    (taint) => !isManagedTaint(taint),
     'Kubernetes or an autoscaler sets and clears this taint, so no rule may remove it',
   ),
   daemonSets: nonEmptyList(daemonSetName),

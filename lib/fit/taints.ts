@@ -21,6 +21,7 @@ export const CLOUD_UNINITIALIZED = 'node.cloudprovider.kubernetes.io/uninitializ
 
 const PATTERN = /^([^=:]+)(?:=([^=:]*))?(?::(NoSchedule|PreferNoSchedule|NoExecute))?$/;
 const DECLARED_STARTUP_KEY = /^(startup|ignore)-taint\.cluster-autoscaler\.kubernetes\.io\//;
+const DRAINING_KEYS = ['ToBeDeletedByClusterAutoscaler', 'karpenter.sh/disrupted', 'karpenter.sh/disruption'];
 const BOOT_KEYS = [
   'node.kubernetes.io/not-ready',
   'node.kubernetes.io/network-unavailable',
@@ -51,6 +52,11 @@ export function isSystemTaint({ key }: { key: string }): boolean {
   return (
     key.startsWith('node.kubernetes.io/') || key === CLOUD_UNINITIALIZED || key === KARPENTER_UNREGISTERED
   );
+}
+
+/** A system taint, or an autoscaler's mark on a node that it is about to remove. */
+export function isManagedTaint(taint: { key: string }): boolean {
+  return isSystemTaint(taint) || DRAINING_KEYS.includes(taint.key);
 }
 
 export function isStartupTaint(taint: Taint, nodeLabels: Labels, configured: StartupTaint[]): boolean {

@@ -61,7 +61,11 @@ export function cpuAndMemory(pool: NodePool, { guestCpus, memoryMb }: MachineTyp
 export function otherResources(pool: NodePool): Resources {
   const disk = pool.config.diskSizeGb || 100;
   const usable = disk * (1 - SYSTEM_SHARE) * 0.9 - Math.min(disk / 2, 6 + 0.35 * disk, 100);
-  const gpus = pool.config.accelerators.reduce((total, { acceleratorCount }) => total + acceleratorCount, 0);
+  const gpus = pool.config.accelerators.reduce(
+    (total, { acceleratorCount, gpuSharingConfig }) =>
+      total + acceleratorCount * (gpuSharingConfig.maxSharedClientsPerGpu || 1),
+    0,
+  );
   return {
     pods: BigInt(maxPods(pool)) * ONE,
     'ephemeral-storage': mebibytes(usable * 1024),

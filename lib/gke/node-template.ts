@@ -27,6 +27,9 @@ export function labelsOfNewNode(pool: NodePool, zone: string, sibling: Node | un
     ...(spot && { 'cloud.google.com/gke-spot': 'true' }),
     ...(preemptible && { 'cloud.google.com/gke-preemptible': 'true' }),
     ...(accelerators[0] && { 'cloud.google.com/gke-accelerator': accelerators[0].acceleratorType }),
+    ...(pool.config.workloadMetadataConfig.mode === 'GKE_METADATA' && {
+      'iam.gke.io/gke-metadata-server-enabled': 'true',
+    }),
     ...Object.fromEntries(inherited),
     ...labels,
     [POOL_LABEL]: pool.name,

@@ -19,7 +19,14 @@ export const nodePool = z.object({
     preemptible: flag.nullish(),
     labels,
     taints: listOf(z.object({ key: text, value: text, effect: text })),
-    accelerators: listOf(z.object({ acceleratorType: text, acceleratorCount: amount })),
+    accelerators: listOf(
+      z.object({
+        acceleratorType: text,
+        acceleratorCount: amount,
+        gpuSharingConfig: part({ maxSharedClientsPerGpu: amount }),
+      }),
+    ),
+    workloadMetadataConfig: part({ mode: text }),
   }),
 });
 export type NodePool = z.output<typeof nodePool>;

@@ -1,4 +1,4 @@
-import { Fault, isFault } from '../errors.ts';
+import { asRefusal, Fault, isFault } from '../errors.ts';
 import type { GkeClient } from '../gke/reader.ts';
 import { pathOf } from '../kube/kinds.ts';
 import type { ClusterReader } from '../kube/reader.ts';
@@ -47,10 +47,9 @@ async function resize({ pool, nodesPerZone, from }: ResizeAction, gke: GkeClient
   return (await gke.setSize(pool, nodesPerZone)).name;
 }
 
-/** Whatever goes wrong here, nothing has been written, so it counts as a refusal. */
 async function confirm<T>(reading: Promise<T>, observed: T, what: string): Promise<void> {
   const current = await reading.catch((error: unknown) => {
-    throw error instanceof Fault ? new Fault(error.reason, error.message, { refused: true }) : error;
+    throw asRefusal(error);
   });
   if (current !== observed) throw new Fault('conflict', `${what} has just changed`, { refused: true });
 }

@@ -14,6 +14,9 @@ import { Pause } from '../safety/pause.ts';
 import { LeaseStore, RehearsalStore, type StateStore } from '../safety/state-store.ts';
 import type { Decision } from './decision.ts';
 
+// A pass that runs out of time must still be able to give back what it had claimed.
+const TIME_TO_SETTLE = 700;
+
 /** Where a host wants to hear of decisions as they are made. */
 export interface Observer {
   decided(decision: Decision): void;
@@ -55,7 +58,9 @@ export function livePasses(config: Config, env: NodeJS.ProcessEnv): OpenPass {
     const api = connect(credentials, deadline);
     const cluster = lists.through(new LiveReader(api), deadline);
     const gke = connectToGke?.(deadline) ?? NO_GKE;
-    const writer = { api, gke, events, store: new LeaseStore(cluster, api, config.stateNamespace) };
+    const stateApi = connect(credentials, new Deadline(timeLimit + TIME_TO_SETTLE));
+    const store = new LeaseStore(new LiveReader(stateApi), stateApi, config.stateNamespace);
+    const writer = { api, gke, events, store };
     const rehearsal = new RehearsalStore(cluster, config.stateNamespace);
     return { config, deadline, observer, cluster, gke, pause, rehearsal, writer };
   };

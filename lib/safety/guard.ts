@@ -1,5 +1,5 @@
 import type { ConfiguredFunction } from '../config/load.ts';
-import { Fault, tolerate } from '../errors.ts';
+import { asRefusal, Fault, tolerate } from '../errors.ts';
 import { apply } from '../pipeline/apply.ts';
 import { type Proposal, qualifiedName } from '../pipeline/decision.ts';
 import type { Pass, Writer } from '../pipeline/pass.ts';
@@ -32,7 +32,10 @@ export class Guard {
     if (!this.writer) return { outcome: 'planned' };
     try {
       // Again, since a contested Lease can take a while.
-      if (claim) await this.#checkPause();
+      if (claim)
+        await this.#checkPause().catch((error: unknown) => {
+          throw asRefusal(error);
+        });
       const operation = await apply(proposal.action, this.pass.cluster, this.writer);
       if (operation) await this.#keepBooks(claim?.recordOperation(operation));
       return { outcome: 'applied', operation };

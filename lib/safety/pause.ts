@@ -23,6 +23,6 @@ export class Pause {
     const listed: string[] = pause.data.functions?.toLowerCase().match(/[a-z][a-z0-9-]*/g) ?? [];
     if (listed.length > 0 && !listed.includes(functionName)) return;
     const resume = `kubectl -n ${namespace} delete configmap ${PAUSE_CONFIG_MAP}`;
-    throw new Fault('paused', `Actions are paused. To resume: ${resume}`, { refused: true });
+    throw new Fault('paused', `Actions are paused. To resume: ${resume}`);
   }
 }

@@ -61,6 +61,10 @@ const scaleUp = (age) => ({
   involvedObject: { uid: 'uid-job' },
   lastTimestamp: ago(age),
 });
+const L4 = { acceleratorType: 'nvidia-l4', acceleratorCount: '2' };
+const gpus = machine({ accelerators: [L4] });
+const oneGpu = { containers: [container({ 'nvidia.com/gpu': 1 })] };
+const kubeProxy = stored(pod('sys/kube-proxy-n', { nodeName: 'n', ...cpus('100m') }, ownedBy(poolNode('n'))));
 function lease(age, operation) {
   const state = {
     version: 1,
@@ -136,6 +140,10 @@ describe('the pool is left as it is when', () => {
     ['the pool is at maxNodes', [...fullPool([4, 4, 4]), waiting()], 'blocked at-maximum'],
     ['maxNodes is less than one node a zone', [...pool([0, 0, 0]), waiting()], 'blocked at-maximum', { pools: [{ ...POOL, maxNodes: 2 }] }],
     ['growing would shrink a zone or pass maxNodes', [...fullPool([5, 1, 1]), waiting()], 'blocked uneven-zones'],
+    ['a GPU node is Ready before its driver is', [...pool([1], gpus), poolNode('n', { allocatable: { 'nvidia.com/gpu': '0' } }), waiting(oneGpu)], 'waiting capacity-on-its-way'],
+    ['static pods leave too little', [...pool([1]), poolNode('n'), kubeProxy, waiting(cpus('3950m'))], 'skipped fits-no-pool'],
+    ['the node that came for the pod is smaller than configured', [...pool([1]), poolNode('n', { allocatable: { cpu: '2' } }), waiting({}, { age: '5m' })], 'blocked new-node-did-not-fit'],
+    ['the node that came for the pod was given a taint', [...pool([1]), poolNode('n', { taints: [{ key: 'x', effect: 'NoSchedule' }] }), waiting({}, { age: '5m' })], 'blocked new-node-did-not-fit'],
     ['the pool is in error', [...pool([0], { status: 'ERROR' }), waiting()], 'blocked pool-unhealthy'],
     ['the last resize ran out of quota', [...pool([1]), lease('20m', 'op'), ...many(3)], 'blocked gke-quota-exceeded', { operation: { isDone: true, failure: "Quota 'CPUS' exceeded." } }],
     ['the last resize has just met a stock-out', [...pool(), lease('1m', 'op'), waiting()], 'blocked gke-stockout', { operation: { isDone: true, failure: 'ZONE_RESOURCE_POOL_EXHAUSTED' } }],
@@ -147,7 +155,6 @@ describe('the pool is left as it is when', () => {
 });
 
 describe('the size asked for each zone, when', () => {
-  const gpus = machine({ accelerators: [{ acceleratorType: 'nvidia-l4', acceleratorCount: '2' }] });
   const apart = [{ ...cpus('1'), affinity: { podAntiAffinity: term(HOST) } }, { labels: { app: 'ci' } }];
   // prettier-ignore
   test.each([
@@ -157,6 +164,10 @@ describe('the size asked for each zone, when', () => {
     ['a DaemonSet for other nodes takes none', [...pool(), stored(daemonSet('sys/agent', { ...cpus('1'), nodeSelector: { a: 'b' } })), ...many(4, cpus('2'))], 2],
     ['the pod limit binds', [...pool([0], { maxPodsConstraint: { maxPodsPerNode: '2' } }), ...many(5, cpus('1m'))], 3],
     ['GPUs bind', [...pool([0], gpus), ...many(3, { containers: [container({ 'nvidia.com/gpu': 1 })] })], 2],
+    ['GPUs are shared', [...pool([0], machine({ accelerators: [{ ...L4, gpuSharingConfig: { maxSharedClientsPerGpu: '2' } }] })), ...many(4, oneGpu)], 1],
+    ['the pod selects Workload Identity', [...pool([0], machine({ workloadMetadataConfig: { mode: 'GKE_METADATA' } })), waiting({ nodeSelector: { 'iam.gke.io/gke-metadata-server-enabled': 'true' } })], 1],
+    ['the pod selects a label that the settings promise', [...pool(), waiting({ nodeSelector: { team: 'x' } })], 1, { pools: [{ ...POOL, labels: { team: 'x' } }] }],
+    ['the node that came was taken by another pod', [...fullPool([1]), waiting({}, { age: '5m' })], 2],
     ['pods avoid each other', [...pool(), ...many(3, ...apart)], 3],
     ['pods want one host port', [...pool(), ...many(2, { containers: [container({}, { ports: [{ hostPort: 80 }] })] })], 2],
     ['four nodes are spread over three zones', [...pool([0, 0, 0]), ...many(4)], 2],
@@ -191,6 +202,16 @@ test('a pod belongs to the first listed pool that it fits', async () => {
   ).toEqual([
     ['spot', ['ci/job']],
     ['large', ['ci/big']],
+  ]);
+});
+
+test('a corrupt Lease blocks its own pool only, whose pods do not move to the next', async () => {
+  const pools = [POOL, { name: 'large', maxNodes: 5, allocatable: { cpu: '16', memory: '64Gi' } }];
+  const corrupt = stored(lease('1m'), { annotations: {} });
+  const objects = [...pool(), ...pool([0], {}, 'large'), corrupt, waiting(), waiting(cpus('8'), {}, 'big')];
+  expect((await decide(objects, { pools, signal: { kind: 'sweep' } })).slice(-2)).toMatchObject([
+    { target: { name: 'large' }, outcome: 'planned', evidence: { firstPods: ['ci/big'] } },
+    { target: { name: 'spot' }, reason: 'state-unavailable' },
   ]);
 });
 

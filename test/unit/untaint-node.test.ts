@@ -65,6 +65,7 @@ describe('the taint stays when', () => {
     ['Karpenter has its own taint on', [ciNode(withTaint('karpenter.sh/unregistered', 'NoExecute')), ...ready()], 'waiting node-not-registered'],
     ['Karpenter has not marked the node registered', [ciNode({ labels: { 'karpenter.sh/nodepool': 'ci' } }), ...ready()], 'waiting node-not-registered'],
     ['labels that would select the node may still come', [ciNode(withTaint('node.cloudprovider.kubernetes.io/uninitialized')), proxy({ nodeSelector: { zone: 'a' } })], 'waiting node-not-registered'],
+    ['labels that another rule selects may still come', [ciNode(withTaint('node.cloudprovider.kubernetes.io/uninitialized')), ...ready()], 'waiting node-not-registered', [RULE, { ...CNI_RULE, taint: 'node', nodeSelector: { gpu: 'yes' } }]],
     ["only Kubernetes' own not-ready taint bars the pod", [ciNode(withTaint('node.kubernetes.io/not-ready')), proxy(tolerating('node'))], 'waiting daemonset-not-ready'],
     ['only a soft taint is not tolerated', [ciNode(withTaint('soft', 'PreferNoSchedule')), proxy(tolerating('node'))], 'waiting daemonset-not-ready'],
     ['an old node was tainted just now', [ciNode({ taints: [{ ...WAITING, timeAdded: ago('5s') }] }, { age: '3h' }), proxy()], 'waiting daemonset-not-ready'],
@@ -134,6 +135,20 @@ test("past the deadline, the message has the pod's state", async () => {
   expect(message).toMatch(
     /kuik\/proxy .* pod proxy-abc is Pending .*ImagePullBackOff.*kubectl -n kuik describe pod proxy-abc/,
   );
+});
+
+test('the message says why a pod that is meant for the node cannot be scheduled', async () => {
+  const terms = [{ matchFields: [{ key: 'metadata.name', operator: 'In', values: ['ci-1'] }] }];
+  const spec = {
+    affinity: {
+      nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: terms } },
+    },
+  };
+  const status = {
+    conditions: [{ type: 'PodScheduled', reason: 'Unschedulable', message: 'Insufficient cpu' }],
+  };
+  const [{ message }] = await decide([ciNode(), proxy(), { ...podOf(proxy()), spec, status }]);
+  expect(message).toContain('pod proxy-abc is unschedulable (Insufficient cpu)');
 });
 
 test('a sweep looks only at nodes that a rule applies to', async () => {

@@ -11,7 +11,7 @@ import {
   text,
   timestamp,
 } from './fields.ts';
-import { isTerminating, metadata } from './metadata.ts';
+import { isTerminating, metadata, ownerOf } from './metadata.ts';
 
 export const requirement = z.object({ key: text, operator: text, values: listOf(text) });
 export type Requirement = z.output<typeof requirement>;
@@ -104,6 +104,14 @@ export function isUnschedulable(candidate: Pod): boolean {
 export function intendedNode({ spec }: Pod): string | undefined {
   const terms = spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
   return spec.nodeName || terms?.[0]?.matchFields.find(({ key }) => key === 'metadata.name')?.values[0];
+}
+
+/** A kubelet's own static pod, such as kube-proxy on GKE. */
+export function isMirrorPod(candidate: Pod): boolean {
+  return (
+    'kubernetes.io/config.mirror' in candidate.metadata.annotations ||
+    ownerOf(candidate, 'Node') !== undefined
+  );
 }
 
 export function allContainerStatuses({ status }: Pod): Pod['status']['containerStatuses'] {

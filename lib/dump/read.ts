@@ -16,19 +16,23 @@ export interface Dump {
   machineTypes: Map<string, MachineType>;
 }
 
+// Within one JSON value, a comma would stand here.
+const BETWEEN_JSON_VALUES = /(?<=[}\]])\s*\n(?=[{[])/g;
+
 type Fields = Record<string, unknown>;
 
 /** Reads what kubectl and gcloud print as YAML or JSON: objects, lists, or several of them in one file. */
 export function parseDump(text: string, file: string): Dump {
-  const json = parseJson(text);
-  if (json !== undefined) {
+  const isJson = /^\s*[{[]/.test(text);
+  const values = isJson ? text.split(BETWEEN_JSON_VALUES).map(parseJson) : [undefined];
+  if (!values.includes(undefined)) {
     try {
-      return collect([{ value: json, where: () => file }]);
+      return collect(values.map((value) => ({ value, where: () => file })));
     } catch {
       // The far slower YAML reader takes a label typed as a number, and knows the line of any other fault.
     }
   }
-  const separated = /^\s*[{[]/.test(text) ? text.replace(/(?<=[}\]])(\s*\n)(?=[{[])/g, '$1--- ') : text;
+  const separated = isJson ? text.replace(BETWEEN_JSON_VALUES, '$&--- ') : text;
   const documents = readYamlDocuments(separated, file, { splitJoined: true });
   if (documents.length === 0)
     throw new UsageError(`${file} is empty. Fill it with "kubectl get ... -o yaml".`);

@@ -19,6 +19,10 @@ const parse = (text) => parseDump(text, 'dump');
 describe('reads like clean JSON', () => {
   test.each([
     ['a YAML List', YAML],
+    [
+      'anchors and merge keys',
+      `shared: &shared { spot: true }\n${YAML.replace('spot: "true"', '<<: *shared')}`,
+    ],
     ['several documents', OBJECTS.map((object) => stringify(object)).join('---\n')],
     ['YAML Lists joined with >>', OBJECTS.map((object) => stringify(list([object]))).join('')],
     [

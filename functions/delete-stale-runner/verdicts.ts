@@ -1,12 +1,7 @@
 import { describeMissingKinds } from '../../lib/dump/readers.ts';
 import { type Kind, PODS, RUNNER_SETS, RUNNERS } from '../../lib/kube/kinds.ts';
-import {
-  type Inaction,
-  type Proposal,
-  qualifiedName,
-  targetOf,
-  type Verdict,
-} from '../../lib/pipeline/decision.ts';
+import { qualifiedName } from '../../lib/kube/names.ts';
+import { type Inaction, type Proposal, targetOf, type Verdict } from '../../lib/pipeline/decision.ts';
 import { plainText } from '../../lib/text.ts';
 import type { Reason } from './reasons.ts';
 import { type Runner, scaleSetOf } from './runner.ts';

@@ -1,8 +1,9 @@
 import { describeMisfit, fits, type Tenant, tenantOf } from '../../lib/fit/room.ts';
 import { PODS } from '../../lib/kube/kinds.ts';
+import { type ObjectName, qualifiedName } from '../../lib/kube/names.ts';
 import { oldestFirst } from '../../lib/kube/objects/metadata.ts';
 import type { Pod } from '../../lib/kube/objects/pod.ts';
-import { about, qualifiedName, type Verdict } from '../../lib/pipeline/decision.ts';
+import { about, type Verdict } from '../../lib/pipeline/decision.ts';
 import { capacityOf } from './capacity.ts';
 import { excusal, waitingSince } from './demand.ts';
 import type { Observation } from './observe.ts';
@@ -20,8 +21,7 @@ export function decide(observation: Observation, _: Settings, now: number): Verd
   const unserved = pods.toSorted(oldestFirst).flatMap((pod) => excusal(pod) ?? enqueue(pod, queues) ?? []);
   const sized = (chosen: Queue[]): Verdict<Reason>[] =>
     chosen.map((queue) => sizePool(queue, observation.scaleUps, now));
-  const isSubject = (name: { namespace?: string | undefined; name: string }): boolean =>
-    qualifiedName(name) === qualifiedName(subject);
+  const isSubject = (name: ObjectName): boolean => qualifiedName(name) === qualifiedName(subject);
 
   if (subject.kind === NODE_POOL) {
     return [

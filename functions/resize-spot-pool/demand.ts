@@ -1,9 +1,10 @@
 import { unmodelledNeed } from '../../lib/fit/room.ts';
 import { PODS } from '../../lib/kube/kinds.ts';
+import { qualifiedName } from '../../lib/kube/names.ts';
 import { conditionOf } from '../../lib/kube/objects/fields.ts';
 import { ownerOf } from '../../lib/kube/objects/metadata.ts';
 import { isUnschedulable, type Pod } from '../../lib/kube/objects/pod.ts';
-import { about, type Inaction, qualifiedName } from '../../lib/pipeline/decision.ts';
+import { about, type Inaction } from '../../lib/pipeline/decision.ts';
 import { isIgnored } from '../../lib/safety/exemptions.ts';
 import type { Reason } from './reasons.ts';
 

@@ -1,7 +1,8 @@
 import { diagnose } from '../../lib/gke/errors.ts';
+import { qualifiedName } from '../../lib/kube/names.ts';
 import { type KubeEvent, lastSeen } from '../../lib/kube/objects/event.ts';
 import type { Pod } from '../../lib/kube/objects/pod.ts';
-import { type Inaction, qualifiedName } from '../../lib/pipeline/decision.ts';
+import type { Inaction } from '../../lib/pipeline/decision.ts';
 import { count } from '../../lib/text.ts';
 import { elapsed, formatDuration, MINUTE } from '../../lib/time.ts';
 import { type Capacity, NODE_COMES_WITHIN } from './capacity.ts';

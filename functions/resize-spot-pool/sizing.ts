@@ -1,9 +1,10 @@
 import { tenantOf } from '../../lib/fit/room.ts';
 import { PODS } from '../../lib/kube/kinds.ts';
+import { qualifiedName } from '../../lib/kube/names.ts';
 import type { KubeEvent } from '../../lib/kube/objects/event.ts';
 import type { Pod } from '../../lib/kube/objects/pod.ts';
 import { formatResources } from '../../lib/kube/quantity.ts';
-import { qualifiedName, type Verdict } from '../../lib/pipeline/decision.ts';
+import type { Verdict } from '../../lib/pipeline/decision.ts';
 import { count } from '../../lib/text.ts';
 import type { Capacity } from './capacity.ts';
 import { autoscalerHold, type Hold, lastResizeHold, poolStateHold } from './holds.ts';

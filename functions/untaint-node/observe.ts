@@ -1,9 +1,10 @@
 import { DAEMON_SETS, NODES, PODS } from '../../lib/kube/kinds.ts';
+import { qualifiedName } from '../../lib/kube/names.ts';
 import { isOwnedBy } from '../../lib/kube/objects/metadata.ts';
 import type { Node } from '../../lib/kube/objects/node.ts';
 import { type DaemonSet, intendedNode, type Pod } from '../../lib/kube/objects/pod.ts';
 import { getExisting } from '../../lib/kube/reader.ts';
-import { qualifiedName, type Target } from '../../lib/pipeline/decision.ts';
+import type { Target } from '../../lib/pipeline/decision.ts';
 import type { View } from '../../lib/pipeline/declaration.ts';
 import { rulesInForce, type Settings } from './settings.ts';
 

@@ -7,6 +7,7 @@ import {
   matchesPattern,
   untolerated,
 } from '../../lib/fit/taints.ts';
+import { qualifiedName } from '../../lib/kube/names.ts';
 import { conditionOf, isReady } from '../../lib/kube/objects/fields.ts';
 import { isOwnedBy, isTerminating, ownerOf } from '../../lib/kube/objects/metadata.ts';
 import type { Node, Taint } from '../../lib/kube/objects/node.ts';
@@ -17,7 +18,6 @@ import {
   isUnschedulable,
   type Pod,
 } from '../../lib/kube/objects/pod.ts';
-import { qualifiedName } from '../../lib/pipeline/decision.ts';
 import type { Observation } from './observe.ts';
 import type { Reason } from './reasons.ts';
 import { type Rule, rulesFor } from './settings.ts';

@@ -10,12 +10,12 @@ import {
 } from '../../lib/config/fields.ts';
 import { hasLabels } from '../../lib/fit/selectors.ts';
 import { isManagedTaint, matchesPattern } from '../../lib/fit/taints.ts';
-import { isDnsLabel, isObjectName } from '../../lib/kube/names.ts';
+import { parseQualifiedName } from '../../lib/kube/names.ts';
 import type { Node, Taint } from '../../lib/kube/objects/node.ts';
 
 const daemonSetName = parsedText('a DaemonSet as namespace/name', (text) => {
-  const [namespace = '', name = '', ...rest] = text.split('/');
-  return rest.length === 0 && isDnsLabel(namespace) && isObjectName(name) ? { namespace, name } : undefined;
+  const parsed = parseQualifiedName(text);
+  return parsed?.namespace ? parsed : undefined;
 });
 
 const rule = section({

@@ -6,7 +6,7 @@ import { UsageError } from '../errors.ts';
 import { nearest } from '../input/nearest.ts';
 import { decodeText, readTextFile } from '../input/text-file.ts';
 import { EVENTS, type Kind, KINDS } from '../kube/kinds.ts';
-import { isDnsLabel, isObjectName } from '../kube/names.ts';
+import { parseQualifiedName } from '../kube/names.ts';
 import type { Decision, Target } from '../pipeline/decision.ts';
 import type { Remediation } from '../pipeline/declaration.ts';
 import { dispatch } from '../pipeline/dispatch.ts';
@@ -55,11 +55,9 @@ function carryOut({ functions, target }: Job, pass: Pass): Promise<Decision[]> {
 }
 
 function parseTarget(text: string, { name: functionName, runTargets }: Remediation): Target {
-  const [name = '', namespace, ...rest] = text.split('/').reverse();
-  const kind = namespace === undefined ? runTargets.named : runTargets.namespaced;
-  if (kind && rest.length === 0 && isObjectName(name) && isDnsLabel(namespace ?? 'default')) {
-    return namespace === undefined ? { kind, name } : { kind, namespace, name };
-  }
+  const parsed = parseQualifiedName(text);
+  const kind = parsed?.namespace ? runTargets.namespaced : runTargets.named;
+  if (parsed && kind) return { kind, ...parsed };
   const forms = [
     runTargets.named && `name (${runTargets.named})`,
     runTargets.namespaced && `namespace/name (${runTargets.namespaced})`,

@@ -1,4 +1,5 @@
-import { type Decision, qualifiedName, WHOLE_CLUSTER } from '../pipeline/decision.ts';
+import { qualifiedName } from '../kube/names.ts';
+import { type Decision, WHOLE_CLUSTER } from '../pipeline/decision.ts';
 import { plainText } from '../text.ts';
 
 /** A row a decision, with its message on the line below, since messages are too long for a column. */

@@ -4,7 +4,7 @@ import { instanceGroup, machineType, type MachineType, nodePool, type NodePool }
 import { firstIssue, isRecord, parseJson } from '../input/json.ts';
 import { readYamlDocuments } from '../input/yaml.ts';
 import { EVENTS, isKind, type Kind, KINDS } from '../kube/kinds.ts';
-import { eventName, objectName } from '../kube/names.ts';
+import { eventName, objectName, qualifiedName } from '../kube/names.ts';
 import type { KubeObject } from '../kube/objects/metadata.ts';
 import { plainText } from '../text.ts';
 
@@ -42,10 +42,6 @@ export function parseDump(text: string, file: string): Dump {
       where: (path) => `${file}:${document.locate(path).line}`,
     })),
   );
-}
-
-export function keyOf({ namespace = '', name }: { namespace?: string | undefined; name: string }): string {
-  return `${namespace}/${name}`;
 }
 
 export function objectsOf(dump: Dump, kind: Kind<unknown>): Map<string, KubeObject> {
@@ -89,7 +85,7 @@ function addObject(dump: Dump, kind: Kind<KubeObject>, source: Source): void {
   const object = parse(kind.schema, source);
   parse(kind === EVENTS ? eventName : objectName, child(child(source, 'metadata'), 'name'));
   object.metadata.namespace = kind.namespaced ? object.metadata.namespace || 'default' : '';
-  objectsOf(dump, kind).set(keyOf(object.metadata), object);
+  objectsOf(dump, kind).set(qualifiedName(object.metadata), object);
 }
 
 function knownKind(name: string, apiVersion: unknown): Kind<KubeObject> | undefined {

@@ -2,9 +2,10 @@ import { Fault } from '../errors.ts';
 import type { GkeReader } from '../gke/reader.ts';
 import { isRecord } from '../input/json.ts';
 import type { Kind } from '../kube/kinds.ts';
+import { type ObjectName, qualifiedName } from '../kube/names.ts';
 import type { KubeObject } from '../kube/objects/metadata.ts';
-import type { ClusterReader, FieldFilter, ListOptions, ObjectName } from '../kube/reader.ts';
-import { type Dump, keyOf } from './read.ts';
+import type { ClusterReader, FieldFilter, ListOptions } from '../kube/reader.ts';
+import type { Dump } from './read.ts';
 
 export function describeMissingKinds(kinds: Kind<unknown>[]): string {
   const plurals = kinds.map(({ plural }) => plural);
@@ -20,7 +21,7 @@ export function clusterInDump(dump: Dump): ClusterReader {
   }
   return {
     async get<T>(kind: Kind<T>, name: ObjectName) {
-      return (await objectsOf(kind)).get(keyOf(name));
+      return (await objectsOf(kind)).get(qualifiedName(name));
     },
     async list<T>(kind: Kind<T>, { namespace, fields = [] }: ListOptions = {}) {
       return [...(await objectsOf(kind)).values()].filter(

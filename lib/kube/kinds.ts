@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { ObjectName } from './names.ts';
 import { ephemeralRunner, ephemeralRunnerSet } from './objects/arc.ts';
 import { kubeEvent } from './objects/event.ts';
 import { labels } from './objects/fields.ts';
@@ -45,10 +46,7 @@ export function isKind(known: Kind<unknown>, name: string, apiVersion: string): 
   return known.kind === name && (apiVersion === '' || groupOf(apiVersion) === groupOf(known.apiVersion));
 }
 
-export function pathOf(
-  of: Kind<unknown>,
-  { namespace, name }: { namespace?: string; name?: string },
-): string {
+export function pathOf(of: Kind<unknown>, { namespace, name }: Partial<ObjectName>): string {
   return [
     groupOf(of.apiVersion) ? '/apis' : '/api',
     of.apiVersion,

@@ -3,8 +3,9 @@ import { Fault, isFault, tolerate } from '../errors.ts';
 import { parseAnswer } from '../input/json.ts';
 import type { Api } from './api.ts';
 import { type Kind, pathOf } from './kinds.ts';
+import type { ObjectName } from './names.ts';
 import { part, text } from './objects/fields.ts';
-import type { ClusterReader, FieldFilter, ListOptions, ObjectName } from './reader.ts';
+import type { ClusterReader, FieldFilter, ListOptions } from './reader.ts';
 
 const PAGE_SIZE = 500;
 const page = z.object({ metadata: part({ continue: text }), items: z.array(z.unknown()).nullable() });

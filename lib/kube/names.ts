@@ -12,6 +12,23 @@ export function isObjectName(name: string): boolean {
   return name.length <= 253 && name.split('.').every((label) => DNS_LABEL.test(label));
 }
 
+export interface ObjectName {
+  namespace?: string | undefined;
+  name: string;
+}
+
+export function qualifiedName({ namespace, name }: ObjectName): string {
+  return namespace ? `${namespace}/${name}` : name;
+}
+
+/** Reads `name` or `namespace/name`, if both parts are valid. */
+export function parseQualifiedName(text: string): ObjectName | undefined {
+  const [name = '', namespace, ...rest] = text.split('/').reverse();
+  if (rest.length > 0 || !isObjectName(name)) return undefined;
+  if (namespace === undefined) return { name };
+  return isDnsLabel(namespace) ? { namespace, name } : undefined;
+}
+
 /** The key of a label or a taint. */
 export function isLabelKey(key: string): boolean {
   const slash = key.indexOf('/');

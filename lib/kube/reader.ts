@@ -1,11 +1,6 @@
 import { Fault } from '../errors.ts';
-import { qualifiedName } from '../pipeline/decision.ts';
 import type { Kind } from './kinds.ts';
-
-export interface ObjectName {
-  namespace?: string | undefined;
-  name: string;
-}
+import { type ObjectName, qualifiedName } from './names.ts';
 
 /** A field selector: the path, `=` or `!=`, and the value. */
 export type FieldFilter = [path: string, operator: '=' | '!=', value: string];

@@ -1,14 +1,13 @@
 import type { Kind } from '../kube/kinds.ts';
+import { type ObjectName, qualifiedName } from '../kube/names.ts';
 import type { KubeObject } from '../kube/objects/metadata.ts';
 import type { Action } from './action.ts';
 import type { CommonReason } from './reasons.ts';
 
 export type Outcome = 'applied' | 'planned' | 'skipped' | 'waiting' | 'blocked' | 'failed';
 
-export interface Target {
+export interface Target extends ObjectName {
   kind: string;
-  namespace?: string | undefined;
-  name: string;
 }
 
 /** The target of a decision that is about no one object. */
@@ -59,10 +58,6 @@ export function targetOf(kind: Kind<unknown>, { metadata }: KubeObject): Target 
   return kind.namespaced
     ? { kind: kind.kind, namespace: metadata.namespace, name: metadata.name }
     : { kind: kind.kind, name: metadata.name };
-}
-
-export function qualifiedName({ namespace, name }: Omit<Target, 'kind'>): string {
-  return namespace ? `${namespace}/${name}` : name;
 }
 
 export function describeTarget(target: Target): string {

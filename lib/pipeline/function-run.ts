@@ -2,6 +2,7 @@ import { backOff, mapInRotation } from '../async.ts';
 import type { ConfiguredFunction } from '../config/load.ts';
 import { Fault } from '../errors.ts';
 import type { Signal } from '../events/signal.ts';
+import { qualifiedName } from '../kube/names.ts';
 import { exemptionFrom, outsideAllowList } from '../safety/exemptions.ts';
 import { Guard } from '../safety/guard.ts';
 import { count } from '../text.ts';
@@ -9,7 +10,6 @@ import {
   type Decision,
   describeTarget,
   type Proposal,
-  qualifiedName,
   type Target,
   type Verdict,
   WHOLE_CLUSTER,

@@ -1,7 +1,8 @@
 import type { ConfiguredFunction } from '../config/load.ts';
 import { asRefusal, Fault, tolerate } from '../errors.ts';
+import { qualifiedName } from '../kube/names.ts';
 import { apply } from '../pipeline/apply.ts';
-import { type Proposal, qualifiedName } from '../pipeline/decision.ts';
+import type { Proposal } from '../pipeline/decision.ts';
 import type { Pass, Writer } from '../pipeline/pass.ts';
 import type { StateStore } from './state-store.ts';
 import { Claim } from './claim.ts';

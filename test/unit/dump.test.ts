@@ -49,7 +49,7 @@ describe('reads like clean JSON', () => {
   });
 
   test('which has the values that it was given', () => {
-    expect(parse(JSON_TEXT).objects.get(NODES).get('/n').metadata.labels.version).toBe('1.10');
+    expect(parse(JSON_TEXT).objects.get(NODES).get('n').metadata.labels.version).toBe('1.10');
   });
 });
 

@@ -48,9 +48,9 @@ export function tolerate(...reasons: CommonReason[]): (error: unknown) => undefi
   };
 }
 
-/** For a failure that came before the write was sent. */
-export function asRefusal(error: unknown): unknown {
-  return error instanceof Fault ? new Fault(error.reason, error.message, { refused: true }) : error;
+/** A `catch` handler for a step before the write, whose failure cannot have changed anything. */
+export function rethrowAsRefusal(error: unknown): never {
+  throw error instanceof Fault ? new Fault(error.reason, error.message, { refused: true }) : error;
 }
 
 export function errorCode(error: unknown): unknown {

@@ -3,7 +3,7 @@ import { unlessAborted } from '../async.ts';
 import type { GkeConfig } from '../config/schema.ts';
 import { readSecret } from '../config/secrets.ts';
 import type { Deadline } from '../deadline.ts';
-import { asRefusal } from '../errors.ts';
+import { rethrowAsRefusal } from '../errors.ts';
 import { parseAnswer, parseJson } from '../input/json.ts';
 import { faultFromAnswer, faultFromError } from './errors.ts';
 import { instanceGroup, machineType, nodePool, operation } from './objects.ts';
@@ -45,9 +45,9 @@ export function gkeConnector(config: GkeConfig, env: NodeJS.ProcessEnv): (deadli
       const sdk = await loading;
       const signal = deadline.forRequest();
       try {
-        const token = await unlessAborted(sdk.authorize(), signal).catch((error: unknown) => {
-          throw asRefusal(faultFromError(error));
-        });
+        const token = await unlessAborted(sdk.authorize(), signal).catch((error: unknown) =>
+          rethrowAsRefusal(faultFromError(error)),
+        );
         return parseAnswer(
           schema,
           await unlessAborted(send(sdk.clusters, token, signal), signal),

@@ -1,4 +1,4 @@
-import { asRefusal, Fault, isFault } from '../errors.ts';
+import { Fault, isFault, rethrowAsRefusal } from '../errors.ts';
 import type { GkeClient } from '../gke/reader.ts';
 import { pathOf } from '../kube/kinds.ts';
 import type { ClusterReader } from '../kube/reader.ts';
@@ -48,8 +48,6 @@ async function resize({ pool, nodesPerZone, from }: ResizeAction, gke: GkeClient
 }
 
 async function confirm<T>(reading: Promise<T>, observed: T, what: string): Promise<void> {
-  const current = await reading.catch((error: unknown) => {
-    throw asRefusal(error);
-  });
+  const current = await reading.catch(rethrowAsRefusal);
   if (current !== observed) throw new Fault('conflict', `${what} has just changed`, { refused: true });
 }

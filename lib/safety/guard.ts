@@ -1,5 +1,5 @@
 import type { ConfiguredFunction } from '../config/load.ts';
-import { asRefusal, Fault, tolerate } from '../errors.ts';
+import { Fault, rethrowAsRefusal, tolerate } from '../errors.ts';
 import { qualifiedName } from '../kube/names.ts';
 import { apply } from '../pipeline/apply.ts';
 import type { Proposal } from '../pipeline/decision.ts';
@@ -33,10 +33,7 @@ export class Guard {
     if (!this.writer) return { outcome: 'planned' };
     try {
       // Again, since a contested Lease can take a while.
-      if (claim)
-        await this.#checkPause().catch((error: unknown) => {
-          throw asRefusal(error);
-        });
+      if (claim) await this.#checkPause().catch(rethrowAsRefusal);
       const operation = await apply(proposal.action, this.pass.cluster, this.writer);
       if (operation) await this.#keepBooks(claim?.recordOperation(operation));
       return { outcome: 'applied', operation };

@@ -1,6 +1,6 @@
 import { NODE_COMES_WITHIN } from '../../lib/fit/new-node.ts';
 import { diagnose } from '../../lib/gke/errors.ts';
-import type { Verdict } from '../../lib/pipeline/decision.ts';
+import type { Proposal, Verdict } from '../../lib/pipeline/decision.ts';
 import { isIgnored } from '../../lib/safety/exemptions.ts';
 import { memo } from '../../lib/safety/memo.ts';
 import { count } from '../../lib/text.ts';
@@ -28,16 +28,16 @@ export function seeShrinkThrough(queue: Queue, now: number): Verdict<Reason> {
   };
 }
 
-/** For cordons that a crash left behind after their release had ended, or whose Lease is gone. */
+/** For cordons that a crash or a late pass left behind after their release had ended, or whose Lease is gone. */
 export function clearLeftovers(queue: Queue): Verdict<Reason> | undefined {
   const { state, nodes } = queue.pool;
   if (ourCordons(nodes).length === 0) return undefined;
   const isInDoubt = orphanedCordons(state, nodes).length > 0 && isGkeAtWork(queue.pool);
-  return isInDoubt ? stayCordoned(queue) : uncordon(queue, 'no shrink is under way');
+  return isInDoubt ? stayCordoned(queue) : { ...uncordon(queue, 'no shrink is under way'), isLeftOver: true };
 }
 
 /** Ends the release in the Lease first, so that no replica can go on to shrink a pool whose nodes are open again. */
-export function uncordon(queue: Queue, why: string): Verdict<Reason> {
+export function uncordon(queue: Queue, why: string): Proposal<Reason> {
   const { settings, state, nodes } = queue.pool;
   const cordoned = ourCordons(nodes);
   const release = openRelease(state);

@@ -71,6 +71,8 @@ export interface Proposal<Reason extends string = string> extends Finding<Reason
   isStep?: true;
   /** It takes back a change of our own, which no pause, budget or allow-list stops. */
   undoes?: true;
+  /** If it comes first in a pass, it finishes an earlier pass's work, and leaves this one its own turn. */
+  isLeftOver?: true;
   /** What to write down if a guard or the other side says no. The subject is then decided again. */
   ifStopped?: (fault: Fault) => Memo | undefined;
 }

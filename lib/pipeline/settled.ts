@@ -1,18 +1,21 @@
 import { qualifiedName } from '../kube/names.ts';
-import type { Decision, Verdict } from './decision.ts';
+import type { Decision, Proposal, Verdict } from './decision.ts';
 
-type Stage = 'step' | 'action' | 'undo';
+type Stage = 'step' | 'action' | 'undo' | 'anything';
 
 /** What a pass has done about one subject. A target gets at most one step, one action and one undo. */
 export class Settled {
   readonly decisions: Decision[] = [];
   readonly #done = new Set<string>();
 
-  add(verdict: Verdict, decision: Decision): void {
+  add(proposal: Proposal, decision: Decision): void {
     this.decisions.push(decision);
-    this.#done.add(keyOf(verdict, stageOf(verdict)));
+    const isFirst = !this.#done.has(keyOf(proposal, 'anything'));
+    this.#done.add(keyOf(proposal, 'anything'));
+    if (isFirst && proposal.isLeftOver) return;
+    this.#done.add(keyOf(proposal, stageOf(proposal)));
     // No step is begun that this pass could not follow through.
-    this.#done.add(keyOf(verdict, 'step'));
+    this.#done.add(keyOf(proposal, 'step'));
   }
 
   has(verdict: Verdict): boolean {

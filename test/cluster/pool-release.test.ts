@@ -15,6 +15,7 @@ const [CORDONED, RELEASED, ENDED] = ['nodes-cordoned', 'pool-released', 'release
   (reason) => `applied ${reason}`,
 );
 const RUNNING = 'waiting resize-in-progress';
+const BUSY = googleError(400, 'FAILED_PRECONDITION', 'Cluster is running incompatible operation x.');
 
 describeOnCluster('giving a pool back', (sandbox) => {
   const { admin, gke } = sandbox;
@@ -247,11 +248,28 @@ describeOnCluster('giving a pool back', (sandbox) => {
 
   test('a refusal takes the cordons off at once', async () => {
     const { serve, shut } = await stage('busy');
-    gke.intercept = onSetSize(() =>
-      googleError(400, 'FAILED_PRECONDITION', 'Cluster is running incompatible operation x.'),
-    );
+    gke.intercept = onSetSize(() => BUSY);
     expect([await sweep(await serve()), await shut()]).toEqual([[CORDONED, 'waiting gke-busy', ENDED], '']);
   });
+
+  test.each([
+    ['then-free', false, [ENDED, CORDONED, RELEASED], 'abc'],
+    ['still-busy', true, [ENDED, CORDONED, 'waiting gke-busy', ENDED], ''],
+  ])(
+    'cordons left by a refused shrink do not cost the next sweep its try: %s',
+    async (name, staysBusy, expected, left) => {
+      const { serve, shut, state } = await stage(name);
+      gke.intercept = onSetSize(() => BUSY);
+      const isCalledOff = async () => (await state()).release?.isOver;
+      const dying = await serve(async () =>
+        (await isCalledOff()) ? dying.child.kill('SIGKILL') && new Promise(() => {}) : undefined,
+      );
+      await expect(sweep(dying)).rejects.toThrow();
+      expect(await shut()).toBe('abc');
+      if (!staysBusy) gke.intercept = undefined;
+      expect([await sweep(await serve()), await shut()]).toEqual([expected, left]);
+    },
+  );
 
   test('a failed operation takes them off too, and says why', async () => {
     const { serve, shut } = await stage('broken');

@@ -46,7 +46,8 @@ async function underFaults(soak) {
   for (const [index, name] of Object.keys(INVARIANTS).entries()) {
     const own = violations.filter(({ invariant }) => invariant === index + 1);
     console.log(`${index + 1}. ${name}: ${own.length} violations`);
-    for (const { faults, what } of own) fail(`under ${faults.join(' and ')}: ${what}`);
+    for (const { faults, what, lastDecisions } of own)
+      fail(`under ${faults.join(' and ')}: ${what}. After the faults:\n  ${lastDecisions.join('\n  ')}`);
   }
 }
 

@@ -23,6 +23,14 @@ export function randomFrom(seed) {
   return () => numbers[next++ % numbers.length] / 1_000_000;
 }
 
+/** What an answer did or could not do, to explain a violation by. */
+function outline(answer) {
+  return (parseJson(answer)?.decisions ?? [])
+    .filter(({ outcome, reason }) => outcome !== 'skipped' || reason === 'out-of-time')
+    .map(({ target, outcome, reason }) => `${target.name} ${outcome} ${reason}`)
+    .join(', ');
+}
+
 /** Rounds of incidents under faults, on a sandbox that was started with `USERS` and a full audit log. */
 export class Soak {
   totals = { rounds: 0, deliveries: 0, slowestAnswer: 0, statuses: {}, strikes: {} };
@@ -40,7 +48,7 @@ export class Soak {
     return this;
   }
 
-  /** Resolves to the violations of all rounds, as `{invariant, faults, what}`. Each round is a list of faults. */
+  /** Resolves to the violations of all rounds, as `{invariant, faults, what, lastDecisions}`. Each round is a list of faults. */
   async run(rounds, { waves, program, onRound }) {
     this.fleet = await startFleet(this.sandbox, program);
     try {
@@ -70,14 +78,15 @@ export class Soak {
       },
     };
     await this.#storm(round, faultNames, waves);
+    const calmStart = round.answers.length;
     await this.#calm(round);
+    const lastDecisions = round.answers.slice(calmStart).map(outline);
 
     round.writes = await this.#writesSince(auditStart);
     const violations = [];
     for (const [index, judge] of Object.values(INVARIANTS).entries())
-      violations.push(
-        ...(await judge(round)).map((what) => ({ invariant: index + 1, faults: faultNames, what })),
-      );
+      for (const what of await judge(round))
+        violations.push({ invariant: index + 1, faults: faultNames, what, lastDecisions });
     clouds.overlaps.length = 0;
     await scene.strike();
     return violations;

@@ -58,3 +58,35 @@ export async function mapInRotation<T, R>(
   await Promise.all(Array.from({ length: atOnce }, worker));
   return results;
 }
+
+/** The same for items that are found one by one. The next is asked for only when a worker is free. */
+export async function mapAsTheyCome<T, R>(
+  items: AsyncIterable<T>,
+  atOnce: number,
+  work: (item: T) => Promise<R>,
+): Promise<R[]> {
+  const results: R[] = [];
+  let taken = 0;
+  const iterator = items[Symbol.asyncIterator]();
+  const worker = async (): Promise<void> => {
+    for (let next = await iterator.next(); !next.done; next = await iterator.next())
+      results[taken++] = await work(next.value);
+  };
+  await Promise.all(Array.from({ length: atOnce }, worker));
+  return results;
+}
+
+/** One after another, except that work which takes over `patience` milliseconds goes on beside the next. */
+export async function mapPatiently<T, R>(
+  items: T[],
+  patience: number,
+  work: (item: T) => Promise<R>,
+): Promise<R[]> {
+  const begun: Promise<R>[] = [];
+  for (const item of items) {
+    const last = begun.at(-1);
+    if (last) await unlessAborted(last, AbortSignal.timeout(patience)).catch(() => undefined);
+    begun.push(work(item));
+  }
+  return Promise.all(begun);
+}

@@ -1,3 +1,5 @@
+import { unlessAborted } from './async.ts';
+import { Fault } from './errors.ts';
 import { HOUR, SECOND } from './time.ts';
 
 const REQUEST_TIMEOUT = 5 * SECOND;
@@ -19,6 +21,14 @@ export class Deadline {
   /** Aborts one request when its own time or the pass's is up. */
   forRequest(): AbortSignal {
     return this.signal(REQUEST_TIMEOUT);
+  }
+
+  /** Waits for a read that another pass makes, and that may have more time than this one. */
+  async join<T>(read: Promise<T>, what: string): Promise<T> {
+    const signal = this.signal();
+    return unlessAborted(read, signal).catch((error: unknown) => {
+      throw signal.aborted ? new Fault('cluster-unavailable', `Cannot ${what}: no answer in time`) : error;
+    });
   }
 
   signal(atMost = HOUR): AbortSignal {

@@ -1,9 +1,7 @@
 import { duration } from '../../lib/config/fields.ts';
 import { examineToken } from '../../lib/doctor/gitlab.ts';
-import { Fault } from '../../lib/errors.ts';
 import { PODS } from '../../lib/kube/kinds.ts';
-import { WHOLE_CLUSTER } from '../../lib/pipeline/decision.ts';
-import { defineFunction, type Lead } from '../../lib/pipeline/declaration.ts';
+import { defineFunction } from '../../lib/pipeline/declaration.ts';
 import { decide } from './decide.ts';
 import { JOB_ID } from './job-pod.ts';
 import { observe } from './observe.ts';
@@ -21,23 +19,10 @@ export const deleteOrphanPod = defineFunction({
   runTargets: { namespaced: PODS.kind },
 
   // A job's id is no label, and older runners set none of their own, so no selector can narrow the list.
-  async find(signal, view) {
-    if (signal.kind === 'pod-unschedulable')
-      return [{ kind: PODS.kind, namespace: signal.namespace, name: signal.name }];
-    const searches = [...new Set(view.namespaces ?? [undefined])].map((namespace) =>
-      view.search(PODS, JOB_ID, namespace),
-    );
-    const found = await Promise.all(searches);
-    const leads: Lead[] = found.flatMap(({ names }) =>
-      names.map(({ namespace, name }) => ({ kind: PODS.kind, namespace, name })),
-    );
-    if (found.every(({ isWhole }) => isWhole)) return leads;
-    const error = new Fault(
-      'out-of-time',
-      'There are more pods than one sweep can search. The next goes on.',
-    );
-    return [...leads, { unsearched: WHOLE_CLUSTER, error }];
-  },
+  find: (signal, view) =>
+    signal.kind === 'pod-unschedulable'
+      ? [{ kind: PODS.kind, namespace: signal.namespace, name: signal.name }]
+      : view.scan(PODS, JOB_ID),
 
   observe,
   decide,

@@ -23,14 +23,24 @@ export function decide(observation: Observation, settings: Settings, now: number
 
   // Those that a quota refused come last, to share the room that the others' replacements leave.
   const needsRoom = (runner: Runner): number => Number(runner.refusal?.cause === 'quota');
-  return runners
+  const judged = runners
     .toSorted((a, b) => needsRoom(a) - needsRoom(b))
     .map((runner) => {
       const verdict = withHindsight(judge(runner, context), runner, context);
       if (verdict.outcome === 'act' && !exemptionFrom(verdict, undefined)) ledger.noteDeletion(runner);
-      return verdict;
-    })
+      return { verdict, triedAt: lastAttemptOn(runner, context) };
+    });
+  // Those whose deletion has failed before wait for the others.
+  return judged
+    .sort((a, b) => a.triedAt - b.triedAt)
+    .map(({ verdict }) => verdict)
     .filter(({ target }) => observation.only === undefined || target.name === observation.only);
+}
+
+function lastAttemptOn({ object }: Runner, { states }: Context): number {
+  const reservations = states?.get(scaleSetOf(object))?.reservations;
+  const last = reservations?.findLast(({ target }) => target === object.metadata.uid);
+  return last ? Date.parse(last.at) : 0;
 }
 
 function withHindsight(

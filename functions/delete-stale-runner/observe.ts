@@ -1,3 +1,4 @@
+import { clusterTime } from '../../lib/clock.ts';
 import { isFault, tolerate } from '../../lib/errors.ts';
 import { PODS, QUOTAS, RUNNER_SETS, RUNNERS } from '../../lib/kube/kinds.ts';
 import type { EphemeralRunner, EphemeralRunnerSet } from '../../lib/kube/objects/arc.ts';
@@ -7,6 +8,7 @@ import { getExisting } from '../../lib/kube/reader.ts';
 import type { Target } from '../../lib/pipeline/decision.ts';
 import type { View } from '../../lib/pipeline/declaration.ts';
 import type { State } from '../../lib/safety/state.ts';
+import { elapsed } from '../../lib/time.ts';
 import { scaleSetOf } from './runner.ts';
 import type { Settings } from './settings.ts';
 
@@ -27,10 +29,15 @@ export async function observe(subject: Target, view: View<Settings>): Promise<Ob
   const { namespace, name } = subject;
   if (namespace === undefined) return observeNamespace(view, name);
 
-  // Nearly every event is about a healthy runner, and two reads settle that.
+  // Nearly every event is about a runner that is healthy or new, and two reads settle that.
   const runner = await getExisting(cluster, RUNNERS, subject);
   const pod = await cluster.get(PODS, subject).catch(tolerate('not-in-dump'));
-  if (pod && isAlive(pod)) return { runners: [runner], sets: [], pods: [pod], quotas: [] };
+  const isNew =
+    runner.status.phase !== 'Failed' &&
+    elapsed(runner.metadata.creationTimestamp, clusterTime()) < view.settings.stuckFor;
+  // A dump that lacks pods must not pass for one without this pod.
+  if (pod ? isAlive(pod) || isNew : isNew && view.signal)
+    return { runners: [runner], sets: [], pods: pod ? [pod] : [], quotas: [] };
   return { ...(await observeNamespace(view, namespace)), only: name };
 }
 

@@ -6,11 +6,13 @@ import { about, type Inaction } from '../../lib/pipeline/decision.ts';
 import { isPlaceholder } from '../../lib/scheduling/node-groups.ts';
 import { schedulerCausesOf } from '../../lib/scheduling/scheduler-message.ts';
 import { longestWait } from '../../lib/scheduling/waiting-pods.ts';
+import { count } from '../../lib/text.ts';
 import { formatDuration } from '../../lib/time.ts';
 import { causeOf } from './cause.ts';
 import type { Observation, Scene, Settings } from './observe.ts';
 import { outlookOf } from './outlook.ts';
 import type { Reason } from './reasons.ts';
+import { withoutUnread } from './sample.ts';
 
 export function decide({ pods, scene }: Observation, settings: Settings, now: number): Inaction<Reason>[] {
   return pods.toSorted(oldestFirst).map((pod) => explain(pod, scene, settings, now));
@@ -35,9 +37,13 @@ function explain(pod: Pod, scene: Scene | undefined, { after }: Settings, now: n
   const tooEarly = { ...about(PODS, pod), outcome: 'waiting', reason: 'too-early', evidence } as const;
   if (!scene) return { ...tooEarly, message: clock };
 
-  const cause = causeOf(pod, scene.sites, scheduler);
+  const sites = withoutUnread(pod, scene.sites, scene.unread);
+  const cause = causeOf(pod, sites, scheduler);
   const { outcome, words, atWork } = outlookOf(pod, cause, scene, now);
-  const explanation = `${cause.seen}. ${words.join(' ')}`;
+  const leftOut = scene.sites.length - sites.length;
+  const caveat =
+    leftOut > 0 ? `. It could also go on ${count(leftOut, 'older node')}, whose pods were not read` : '';
+  const explanation = `${cause.seen}${caveat}. ${words.join(' ')}`;
   if (waited < after) return { ...tooEarly, message: `${clock}. So far, ${explanation}` };
   return {
     ...about(PODS, pod),

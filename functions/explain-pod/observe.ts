@@ -2,7 +2,6 @@ import { clusterTime } from '../../lib/clock.ts';
 import type { NodeGroup } from '../../lib/config/node-groups.ts';
 import { tolerate } from '../../lib/errors.ts';
 import { tenantOf } from '../../lib/fit/room.ts';
-import { selectsNode } from '../../lib/fit/selectors.ts';
 import { NODES, PODS } from '../../lib/kube/kinds.ts';
 import type { Node } from '../../lib/kube/objects/node.ts';
 import { isUnschedulable, type Pod } from '../../lib/kube/objects/pod.ts';
@@ -19,6 +18,7 @@ import {
 } from '../../lib/scheduling/autoscaler-events.ts';
 import { isPlaceholder } from '../../lib/scheduling/node-groups.ts';
 import { BOUND_AND_ALIVE, longestWait, stillUnbound, UNBOUND } from '../../lib/scheduling/waiting-pods.ts';
+import { sampleOf, selectedBy, withoutUnread } from './sample.ts';
 import { type Site, startingSiteFor, survey } from './survey.ts';
 
 // Each costs a few reads, and a sweep must end in time.
@@ -31,6 +31,8 @@ export interface Settings {
 
 export interface Scene {
   sites: Site[];
+  /** The selected nodes whose pods there was no time to read. */
+  unread: Set<string>;
   /** `undefined` when the Events cannot be read. */
   scaleUps: ScaleUps | undefined;
   /** From the other functions, on the pods and on the nodes that are starting for them. */
@@ -60,7 +62,7 @@ export async function observe(subject: Target, view: View<Settings>): Promise<Ob
   if (!pods.some(isDue)) return { pods };
 
   const namespaces = subject.namespace ? [subject.namespace] : view.namespaces;
-  const [{ nodes, boundPods }, scaleUps, onPods] = await Promise.all([
+  const [{ nodes, boundPods, unread }, scaleUps, onPods] = await Promise.all([
     nodesAndTheirPods(pods.filter(isDue), view),
     readScaleUps({ cluster, namespaces }, [...AUTOSCALER_REASONS, ...KARPENTER_REASONS]).catch(
       tolerate('permission-denied', 'not-in-dump'),
@@ -70,7 +72,9 @@ export async function observe(subject: Target, view: View<Settings>): Promise<Ob
   const waiting = stillUnbound(pods, boundPods);
   const sites = survey(nodes, boundPods, view, clusterTime());
   const starting = new Set(
-    waiting.filter(isDue).flatMap((pod) => startingSiteFor(tenantOf(pod), sites)?.room.name ?? []),
+    waiting
+      .filter(isDue)
+      .flatMap((pod) => startingSiteFor(tenantOf(pod), withoutUnread(pod, sites, unread))?.room.name ?? []),
   );
   const onNodes = await Promise.all(
     [...starting]
@@ -80,23 +84,22 @@ export async function observe(subject: Target, view: View<Settings>): Promise<Ob
   const unattendedGroups = view.groupLabel ? [] : view.nodeGroups;
   return {
     pods: waiting,
-    scene: { sites, scaleUps, advice: [...onPods, ...onNodes.flat()], unattendedGroups },
+    scene: { sites, unread, scaleUps, advice: [...onPods, ...onNodes.flat()], unattendedGroups },
   };
 }
 
-/** Of many nodes, only those that a waiting pod selects are looked into. */
+/** Of many nodes, only those that a waiting pod selects are looked into. Only a person has time for all of those. */
 async function nodesAndTheirPods(
   waiting: Pod[],
   view: View<Settings>,
-): Promise<{ nodes: Node[]; boundPods: Pod[] }> {
+): Promise<{ nodes: Node[]; boundPods: Pod[]; unread: Set<string> }> {
   const nodes = await view.cluster.list(NODES);
-  const isSelected = ({ room, whenReady = room }: Site): boolean =>
-    waiting.some(({ spec }) => selectsNode(spec, room) || selectsNode(spec, whenReady));
-  const onNodes =
-    nodes.length > FEW_NODES
-      ? survey(nodes, [], view, clusterTime())
-          .filter(isSelected)
-          .map(({ room }) => room.name)
-      : undefined;
-  return { nodes, boundPods: await view.cluster.list(PODS, { fields: BOUND_AND_ALIVE, onNodes }) };
+  const namesOf = (sites: Site[]): string[] => sites.map(({ room }) => room.name);
+  const selected =
+    nodes.length > FEW_NODES ? selectedBy(waiting, survey(nodes, [], view, clusterTime())) : undefined;
+  const onNodes = selected && namesOf(view.signal ? sampleOf(waiting, selected) : selected);
+  const boundPods = await view.cluster.list(PODS, { fields: BOUND_AND_ALIVE, onNodes });
+  // A dump gives all its pods, whatever was asked.
+  const read = new Set([...(onNodes ?? []), ...boundPods.map(({ spec }) => spec.nodeName)]);
+  return { nodes, boundPods, unread: new Set(namesOf(selected ?? []).filter((name) => !read.has(name))) };
 }

@@ -20,14 +20,10 @@ export interface Observation {
 
 export async function observe(subject: Target, view: View<Settings>): Promise<Observation> {
   const { cluster, settings, signal } = view;
-  const [node, named] = await Promise.all([
-    getExisting(cluster, NODES, subject),
-    signal?.kind === 'daemonset-pod-changed'
-      ? cluster.get(PODS, { namespace: signal.namespace, name: signal.pod })
-      : undefined,
-  ]);
+  const node = await getExisting(cluster, NODES, subject);
   const names = rulesInForce(node, settings.rules).flatMap(({ daemonSets }) => daemonSets);
   const wanted = [...new Map(names.map((name) => [qualifiedName(name), name])).values()];
+  if (wanted.length === 0) return { node, daemonSets: [], pods: [] };
   const namespaces = [...new Set(wanted.map(({ namespace }) => namespace))];
   const podsOn = async (nodeName: string, mayLag?: true): Promise<Pod[]> => {
     const lists = namespaces.map((namespace) =>
@@ -35,9 +31,13 @@ export async function observe(subject: Target, view: View<Settings>): Promise<Ob
     );
     return (await Promise.all(lists)).flat();
   };
-  const daemonSets = (await Promise.all(wanted.map((name) => cluster.get(DAEMON_SETS, name)))).filter(
-    (daemonSet) => daemonSet !== undefined,
-  );
+  const [named, ...found] = await Promise.all([
+    signal?.kind === 'daemonset-pod-changed'
+      ? cluster.get(PODS, { namespace: signal.namespace, name: signal.pod })
+      : undefined,
+    ...wanted.map((name) => cluster.get(DAEMON_SETS, name)),
+  ]);
+  const daemonSets = found.filter((daemonSet) => daemonSet !== undefined);
   const isOfOurs = (pod: Pod): boolean => daemonSets.some((daemonSet) => isOwnedBy(pod, daemonSet));
   const isComplete = (pods: Pod[]): boolean =>
     daemonSets.every((daemonSet) => pods.some((pod) => isOwnedBy(pod, daemonSet)));

@@ -37,8 +37,8 @@ export async function examineStateNamespace(
   }
 }
 
-export function examinePause({ pause, cluster }: Pass, functionName: string): Promise<Check[]> {
-  return pause.check(cluster, functionName).then(
+export function examinePause(pass: Pass, functionName: string): Promise<Check[]> {
+  return pass.pause.check(pass, functionName).then(
     () => [],
     (error: unknown) =>
       isFault(error, 'paused') ? [warned('pause', 'It takes no action for now', error.message)] : [],

@@ -1,5 +1,5 @@
-import { subscribe } from 'node:diagnostics_channel';
-import type { IncomingMessage } from 'node:http';
+import { subscribe, unsubscribe } from 'node:diagnostics_channel';
+import type { IncomingMessage, Server } from 'node:http';
 import { parseArgs } from 'node:util';
 import { http } from '@google-cloud/functions-framework';
 import { loadConfig, selectFunctions } from '../config/load.ts';
@@ -7,7 +7,10 @@ import { UsageError } from '../errors.ts';
 import type { Remediation } from '../pipeline/declaration.ts';
 import { createLog } from '../report/log.ts';
 import { Handler } from './handler.ts';
+import { drainOnSignal } from './listen.ts';
 import { Responder } from './responder.ts';
+
+const REQUEST_BEGINS = 'http.server.request.start';
 
 const contentTypes = new WeakMap<IncomingMessage, string | undefined>();
 
@@ -22,7 +25,9 @@ export function registerTargets(catalogue: Remediation[]): void {
         return handler.handle([configured], request, response);
       });
     }
-    if (chosenTarget().length > 0) subscribe('http.server.request.start', keepBodyUnread);
+    if (chosenTarget().length === 0) return;
+    subscribe(REQUEST_BEGINS, keepBodyUnread);
+    subscribe(REQUEST_BEGINS, takeOverSignals);
   } catch (error) {
     if (!(error instanceof UsageError)) throw error;
     // The framework would bury the cause under a stack trace and advice on syntax errors.
@@ -39,6 +44,13 @@ function keepBodyUnread(message: unknown): void {
   const { request } = message as { request: IncomingMessage };
   contentTypes.set(request, request.headers['content-type']);
   delete request.headers['content-type'];
+}
+
+/** The framework would answer a request in flight with 500 and exit, perhaps between a claim and its write. */
+function takeOverSignals(message: unknown): void {
+  unsubscribe(REQUEST_BEGINS, takeOverSignals);
+  process.removeAllListeners('SIGTERM').removeAllListeners('SIGINT');
+  drainOnSignal((message as { server: Server }).server);
 }
 
 function chosenTarget(): string[] {

@@ -7,7 +7,7 @@ import { readEnvelope } from '../events/envelope.ts';
 import type { Arrival } from '../events/signal.ts';
 import { traceOf } from '../report/trace.ts';
 import { quote } from '../text.ts';
-import { WebhookDoor } from '../webhooks/door.ts';
+import { senderOf, WebhookDoor } from '../webhooks/door.ts';
 import { isSameSecret } from '../webhooks/sender.ts';
 import { type Answer, decisionAnswer, HEALTHY, jsonAnswer } from './answer.ts';
 import { readBody, type Request } from './body.ts';
@@ -25,7 +25,9 @@ export interface Door {
 export class Handler {
   readonly #token: string | undefined;
   readonly #webhooks: WebhookDoor;
-  readonly #load: Load;
+  readonly #eventLoad: Load;
+  // Apart, since a webhook's body is read before its sender is known, and must not crowd out the events.
+  readonly #webhookLoad: Load;
 
   constructor(
     private readonly responder: Responder,
@@ -34,7 +36,8 @@ export class Handler {
   ) {
     this.#token = readSecret(env, 'RUNNER_MEDIC_TOKEN');
     this.#webhooks = new WebhookDoor(env);
-    this.#load = new Load(door.maxInFlight);
+    this.#eventLoad = new Load(door.maxInFlight);
+    this.#webhookLoad = new Load(door.maxInFlight);
   }
 
   handle(served: ConfiguredFunction[], request: Request, response: ServerResponse): Promise<void> {
@@ -45,7 +48,8 @@ export class Handler {
     const route = routeOf(request);
     if (isRead(request) && route === 'health') return HEALTHY;
     if (isRead(request) && route === 'metrics' && !this.door.webhooksOnly) return this.#metrics();
-    return this.#load.admit((hold) => this.#answerEvent(served, request, () => readBody(request, hold)));
+    const load = senderOf(request.headers) ? this.#webhookLoad : this.#eventLoad;
+    return load.admit((hold) => this.#answerEvent(served, request, () => readBody(request, hold)));
   }
 
   async #answerEvent(
@@ -53,7 +57,7 @@ export class Handler {
     request: Request,
     body: () => Promise<Buffer>,
   ): Promise<Answer> {
-    const route = routeOf(request);
+    const [route, began] = [routeOf(request), performance.now()];
     // A webhook has its sender's secret in place of our token.
     const webhook = await this.#webhooks.admit(request.headers, body);
     if (!webhook) this.#authenticate(request);
@@ -68,6 +72,7 @@ export class Handler {
     const decisions = await this.responder.respond(
       webhook ?? this.#readCloudEvent(request, await body()),
       functions,
+      began,
     );
     return decisionAnswer(decisions, /(^|,)\s*reply\s*($|[,;])/i.test(String(request.headers.prefer)));
   }

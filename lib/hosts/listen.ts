@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { createServer, type RequestListener } from 'node:http';
+import { createServer, type RequestListener, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { SECOND } from '../time.ts';
 
@@ -12,7 +12,7 @@ export interface Address {
   port: number;
 }
 
-/** Resolves to the server's URL. On SIGTERM or SIGINT it finishes its requests, waits for `drain`, and exits. */
+/** Resolves to the server's URL. */
 export async function listen(
   listener: RequestListener,
   address: Address,
@@ -26,12 +26,17 @@ export async function listen(
     'listening',
   );
 
+  drainOnSignal(server, drain);
+  const { address: host, family, port } = server.address() as AddressInfo;
+  return `http://${family === 'IPv6' ? `[${host}]` : host}:${port}`;
+}
+
+/** On SIGTERM or SIGINT it finishes the server's requests, waits for `drain`, and exits. */
+export function drainOnSignal(server: Server, drain?: () => Promise<void> | undefined): void {
   const stop = (): void => {
     void Promise.all([once(server.close(), 'close'), drain?.()]).then(() => process.exit(0));
     setInterval(() => server.closeIdleConnections(), 100);
     setTimeout(() => server.closeAllConnections(), DRAIN_LIMIT);
   };
   process.once('SIGTERM', stop).once('SIGINT', stop);
-  const { address: host, family, port } = server.address() as AddressInfo;
-  return `http://${family === 'IPv6' ? `[${host}]` : host}:${port}`;
 }

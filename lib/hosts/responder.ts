@@ -49,11 +49,16 @@ export class Responder {
     this.#credentials.endpoint().catch((error: unknown) => this.log.warn(messageOf(error)));
   }
 
-  async respond(arrival: Arrival, functions: ConfiguredFunction[]): Promise<Decision[]> {
+  /** `began` is when the request came, so that a slow body counts against its time. */
+  async respond(
+    arrival: Arrival,
+    functions: ConfiguredFunction[],
+    began = performance.now(),
+  ): Promise<Decision[]> {
     const { hint } = arrival;
     const isWanted = hint && functions.some((configured) => listensFor(hint, configured, this.config));
     if (!isWanted && !arrival.unreadable) return [];
-    const began = performance.now();
+    const timeLeft = (limit: number): number => limit - (performance.now() - began);
     const event = { id: plainText(arrival.id, 128), type: plainText(arrival.type, 128) };
     const observer: Observer = {
       ...logObserver(this.log, {
@@ -65,13 +70,9 @@ export class Responder {
     };
     if (arrival.unreadable) observer.warn('Dropped an unreadable Pub/Sub message', arrival.unreadable);
 
-    const decisions = await dispatch(arrival, functions, this.#openPass(observer, TIME_LIMIT));
+    const decisions = await dispatch(arrival, functions, this.#openPass(observer, timeLeft(TIME_LIMIT)));
     this.metrics.count(decisions);
-    await this.#notify(
-      decisions,
-      Math.min(TIME_TO_NOTIFY, LAST_MOMENT - (performance.now() - began)),
-      observer,
-    );
+    await this.#notify(decisions, Math.min(TIME_TO_NOTIFY, timeLeft(LAST_MOMENT)), observer);
     return decisions;
   }
 

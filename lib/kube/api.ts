@@ -34,8 +34,8 @@ export function connect(credentials: Credentials, deadline: Deadline): Api {
   return async (method, path, body, accept) => {
     const call = { method, path, body, accept, signal: deadline.forRequest() };
     const answer = await attemptTwice(credentials, call, readWhole);
-    const json = parseJson(answer.text);
-    if (answer.status < 300 && json !== undefined) return json;
+    const json = answer.status < 300 ? parseJson(answer.text) : undefined;
+    if (json !== undefined) return json;
     throw refusalIn(answer);
   };
 }
@@ -87,20 +87,25 @@ async function attempt<T>(
   read: (response: IncomingMessage) => Promise<T>,
 ): Promise<T> {
   let server = 'Kubernetes';
+  let isSent = false;
   try {
     const endpoint = await unlessAborted(credentials.endpoint(), call.signal);
     server += ` at ${endpoint.server.origin}`;
-    if (call.method === 'GET') await credentials.throttle.wait(call.signal);
-    const sentAt = Date.now();
-    const response = await unlessAborted(send(endpoint, call), call.signal);
-    noteServerTime(response.headers.date, sentAt);
-    if (response.statusCode === 429) credentials.throttle.note(response.headers['retry-after']);
-    return await read(response);
+    const { throttle } = credentials;
+    const exchange = async (): Promise<T> => {
+      const sentAt = Date.now();
+      isSent = true;
+      const response = await unlessAborted(send(endpoint, call), call.signal);
+      noteServerTime(response.headers.date, sentAt);
+      if (response.statusCode === 429) throttle.note(response.headers['retry-after']);
+      return read(response);
+    };
+    return await throttle.run(exchange, call.method === 'GET', call.signal);
   } catch (error) {
     if (error instanceof Fault) throw error;
     const cause = call.signal.aborted ? 'no answer in time' : messageOf(error);
     throw new Fault('cluster-unavailable', `Cannot reach ${server}: ${cause}`, {
-      refused: neverConnected(error),
+      refused: !isSent || neverConnected(error),
     });
   }
 }

@@ -18,7 +18,7 @@ export interface Endpoint extends Omit<Access, 'server'> {
 
 /** Loads credentials again every minute and after a 401. The connections last until the TLS material changes. */
 export class Credentials {
-  readonly throttle = new Throttle();
+  readonly throttle: Throttle;
   readonly #endpoint = cached<Endpoint>(MINUTE);
   #pool: Access | undefined;
   readonly #throughGke: ReturnType<typeof gkeApiServer> | undefined;
@@ -30,6 +30,7 @@ export class Credentials {
   ) {
     this.#throughGke = gke && gkeApiServer(gke, env);
     this.#maxConnections = maxConnections;
+    this.throttle = new Throttle(maxConnections);
   }
 
   endpoint(): Promise<Endpoint> {

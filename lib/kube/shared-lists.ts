@@ -1,15 +1,18 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { unlessAborted } from '../async.ts';
 import type { Deadline } from '../deadline.ts';
-import { Fault } from '../errors.ts';
 import type { Kind } from './kinds.ts';
 import type { ClusterReader, ListOptions } from './reader.ts';
 
 type Load = () => Promise<unknown[]>;
 
+interface Call {
+  load: Load;
+  result: Promise<unknown[]>;
+}
+
 interface Lane {
   /** The call that has not begun yet, and can still be joined. */
-  next?: { load: Load; result: Promise<unknown[]> } | undefined;
+  next?: Call | undefined;
   last: Promise<unknown>;
 }
 
@@ -25,13 +28,7 @@ export class SharedLists {
       get: (kind, name) => reader.get(kind, name),
       list: async <T>(kind: Kind<T>, options: ListOptions = {}): Promise<T[]> => {
         const shared = this.#join(JSON.stringify([kind.plural, options]), () => reader.list(kind, options));
-        const signal = deadline.signal();
-        const objects = await unlessAborted(shared, signal).catch((error: unknown) => {
-          throw signal.aborted
-            ? new Fault('cluster-unavailable', `Cannot list ${kind.plural}: no answer in time`)
-            : error;
-        });
-        return [...objects] as T[];
+        return [...(await deadline.join(shared, `list ${kind.plural}`))] as T[];
       },
     };
   }
@@ -40,13 +37,19 @@ export class SharedLists {
     // The first call waits a turn of the event loop, for the other functions of its sweep.
     const lane = this.#lanes.get(key) ?? { last: nextTurn() };
     this.#lanes.set(key, lane);
+    lane.next ??= this.#enqueue(key, lane, load);
     // The newest caller is likely to have the most time left, so its reader makes the call.
-    if (lane.next) return Object.assign(lane.next, { load }).result;
-    const start = (): Promise<unknown[]> => {
+    lane.next.load = load;
+    return lane.next.result;
+  }
+
+  #enqueue(key: string, lane: Lane, load: Load): Call {
+    const start = async (): Promise<unknown[]> => {
       lane.next = undefined;
       return call.load().finally(() => lane.next ?? this.#lanes.delete(key));
     };
     const call = { load, result: lane.last.then(start, start) };
-    return (lane.last = (lane.next = call).result);
+    lane.last = call.result;
+    return call;
   }
 }

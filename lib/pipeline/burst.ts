@@ -15,6 +15,11 @@ const PAUSE_BETWEEN = 250;
 type Report = [Decision, Result];
 type Sweep = (pass: Pass) => Promise<Decision[]>;
 
+interface Look {
+  isWaiting: boolean;
+  version?: string | undefined;
+}
+
 /** One sweep's decisions, by the pods that they are about. */
 class Census {
   readonly began = performance.now();
@@ -24,6 +29,7 @@ class Census {
   /** What stopped the sweep, or a part of it, and so concerns every pod. */
   readonly troubles: Report[] = [];
   readonly #answered = new Set<string>();
+  readonly #versions = new Map<string, string>();
 
   /** Its changes are logged as they are made. The rest is logged when an event asks for it. */
   constructor(sweep: Sweep, pass: Pass) {
@@ -37,23 +43,25 @@ class Census {
   }
 
   #file(report: Report): void {
-    const { target, prospects, outcome, reason } = report[1];
-    const pods = prospects
-      ? [...prospects.helped, ...prospects.stranded].map(({ metadata }) => metadata)
-      : [];
+    const { target, prospects, involved, outcome, reason } = report[1];
+    const pods = [
+      ...(prospects ? [...prospects.helped, ...prospects.stranded] : []),
+      ...(target.kind === PODS.kind ? involved.map(({ object }) => object) : []),
+    ].map(({ metadata }) => metadata);
+    for (const pod of pods) this.#versions.set(qualifiedName(pod), pod.resourceVersion);
     const names = new Set([...pods, ...(target.kind === PODS.kind ? [target] : [])].map(qualifiedName));
     for (const name of names) this.#byPod.set(name, [...(this.#byPod.get(name) ?? []), report]);
     const isTrouble = outcome === 'failed' || outcome === 'blocked' || reason === 'out-of-time';
     if (isTrouble && !prospects && target.kind !== PODS.kind) this.troubles.push(report);
   }
 
-  /** A second event for one pod says that it has changed, so an older census does not answer it. */
-  isGoodFor(pod: string): boolean {
+  /** A second event for a pod may say that it has changed. Among many pods, its `version` is taken to show that. */
+  isGoodFor(pod: string, version: string | undefined): boolean {
     const isRecent = performance.now() - (this.ended ?? Infinity) < GOOD_FOR;
+    const isUnchanged = version !== undefined && version === this.#versions.get(pod);
+    const isOwed = !this.#answered.has(pod) || (isUnchanged && this.#byPod.size > BURST.events);
     return (
-      isRecent &&
-      !this.#answered.has(pod) &&
-      (this.#byPod.has(pod) || (this.#byPod.size === 0 && this.troubles.length > 0))
+      isRecent && isOwed && (this.#byPod.has(pod) || (this.#byPod.size === 0 && this.troubles.length > 0))
     );
   }
 
@@ -75,15 +83,15 @@ export class Burst {
   async answer(pod: ObjectName, pass: Pass, sweep: Sweep): Promise<Decision[] | undefined> {
     const [arrived, name] = [performance.now(), qualifiedName(pod)];
     if (!this.#isOn(arrived)) return undefined;
-    let isWaiting: boolean | undefined;
+    let look: Look | undefined;
     while (!pass.deadline.isNear) {
       const census = this.#census;
       if (census && census.ended === undefined)
         await unlessAborted(census.done, pass.deadline.signal()).catch(() => undefined);
-      else if (census && (census.began >= arrived || census.isGoodFor(name)))
+      else if (census && (census.began >= arrived || census.isGoodFor(name, look?.version)))
         return relay(census.reportsOn(name), pass);
-      else if (isWaiting === undefined) isWaiting = await stillWaits(pod, pass);
-      else if (!isWaiting) return undefined;
+      else if (!look) look = await lookAt(pod, pass);
+      else if (!look.isWaiting) return undefined;
       else if (performance.now() - (census?.ended ?? -Infinity) < PAUSE_BETWEEN)
         await sleep(PAUSE_BETWEEN / 5);
       else return this.#lead(name, pass, sweep);
@@ -105,10 +113,13 @@ export class Burst {
 }
 
 /** A fault is left for the sweep to meet, and to report. */
-function stillWaits(pod: ObjectName, { cluster }: Pass): Promise<boolean> {
+function lookAt(pod: ObjectName, { cluster }: Pass): Promise<Look> {
   return cluster.get(PODS, pod).then(
-    (found) => found !== undefined && isUnschedulable(found),
-    () => true,
+    (found) => ({
+      isWaiting: found !== undefined && isUnschedulable(found),
+      version: found?.metadata.resourceVersion,
+    }),
+    () => ({ isWaiting: true }),
   );
 }
 

@@ -35,6 +35,8 @@ export interface View<Settings> extends Surroundings {
   signal: Signal | undefined;
   cluster: ClusterReader;
   search: Search;
+  /** The same for a sweep of the allowed namespaces, which may take several to get round. */
+  scan(kind: Kind<unknown>, annotation: string): AsyncIterable<Lead>;
   gke: GkeReader;
   gitLab: GitLabReader;
   /** The function's own stored state for one problem. */
@@ -44,7 +46,10 @@ export interface View<Settings> extends Surroundings {
 }
 
 /** What `doctor` lets a function look at. */
-export interface Premises<Settings> extends Omit<View<Settings>, 'signal' | 'search' | 'state' | 'consult'> {
+export interface Premises<Settings> extends Omit<
+  View<Settings>,
+  'signal' | 'search' | 'scan' | 'state' | 'consult'
+> {
   mode: Mode;
   /** The mode of each configured function. */
   modes: Record<string, Mode>;
@@ -116,7 +121,7 @@ export interface Declaration<
   /** Lets a payload rule an event out, with no API call. */
   concerns?(signal: Signal, settings: Settings, surroundings: Surroundings): boolean;
   /** The subjects to observe and decide on, each apart from the others. */
-  find(signal: Signal, view: View<Settings>): Lead[] | Promise<Lead[]>;
+  find(signal: Signal, view: View<Settings>): Lead[] | Promise<Lead[]> | AsyncIterable<Lead>;
   observe(subject: Target, view: View<Settings>): Promise<Observation>;
   decide(observation: Observation, settings: Settings, now: number): Verdict<NoInfer<Reason>>[];
 }

@@ -1,12 +1,16 @@
-import { backOff, mapInRotation } from '../async.ts';
+import { backOff, mapAsTheyCome, mapInRotation, mapPatiently } from '../async.ts';
 import { clusterTime } from '../clock.ts';
 import type { ConfiguredFunction } from '../config/load.ts';
 import { Fault } from '../errors.ts';
 import type { Signal } from '../events/signal.ts';
+import { searchIn } from '../kube/search.ts';
+import { Bookmarks } from '../safety/bookmarks.ts';
 import { exemptionFrom, outsideAllowList } from '../safety/exemptions.ts';
 import { Guard } from '../safety/guard.ts';
 import type { Memo } from '../safety/memo.ts';
+import type { StateKey } from '../safety/state.ts';
 import { count } from '../text.ts';
+import { SECOND } from '../time.ts';
 import { consult } from './advice.ts';
 import { type Decision, describeTarget, type Proposal, type Target, WHOLE_CLUSTER } from './decision.ts';
 import type { Lead, View } from './declaration.ts';
@@ -19,10 +23,13 @@ import {
   resultOfStoppedAction,
   toDecision,
 } from './result.ts';
+import { Scan } from './scan.ts';
 import { Settled } from './settled.ts';
 
 const MAX_ROUNDS = 10;
 const SUBJECTS_AT_ONCE = 8;
+// A write that hangs, as behind a stuck admission webhook, must not use up the time of those after it.
+const PATIENCE = SECOND;
 
 /** What one round leaves over. */
 interface Round {
@@ -36,23 +43,28 @@ interface Round {
 export class FunctionRun {
   readonly #guard: Guard;
   readonly #view: View<unknown>;
-  #leftOver = 0;
+  readonly #leftOver: Target[] = [];
 
   constructor(
     private readonly configured: ConfiguredFunction,
     private readonly pass: Pass,
   ) {
-    const { cluster, search, gke, gitLab, config } = pass;
+    const { cluster, gke, gitLab, config } = pass;
+    const keyOf = (scope: string): StateKey => ({ function: configured.declaration.name, scope });
     this.#guard = new Guard(configured, pass);
     this.#view = {
       ...config,
       settings: configured.settings,
       signal: undefined,
       cluster,
-      search,
+      search: searchIn(cluster),
+      scan: (kind, annotation) =>
+        new Scan(kind, annotation, pass).leads(
+          new Bookmarks(keyOf(`scan of ${kind.plural}`), pass.places, this.#guard),
+        ),
       gke,
       gitLab,
-      state: (scope) => this.#guard.store.read({ function: configured.declaration.name, scope }),
+      state: (scope) => this.#guard.store.read(keyOf(scope)),
       consult: (kind, subject) =>
         consult(kind, pass, (adviser, rehearsal) =>
           new FunctionRun(adviser, rehearsal).onSubjects([subject]),
@@ -69,14 +81,14 @@ export class FunctionRun {
     }
   }
 
-  async onSubjects(subjects: Lead[]): Promise<Decision[]> {
-    const decisions = (
-      await mapInRotation(subjects, SUBJECTS_AT_ONCE, (subject) => this.#handle(subject))
-    ).flat();
-    if (this.#leftOver > 0) {
-      const message = `Time ran out with ${count(this.#leftOver, 'candidate')} left. The next sweep goes on.`;
-      decisions.push(await this.report(resultOfError(WHOLE_CLUSTER, new Fault('out-of-time', message))));
-    }
+  async onSubjects(leads: Lead[] | AsyncIterable<Lead>): Promise<Decision[]> {
+    const handle = (lead: Lead): Promise<Decision[]> => this.#handle(lead);
+    const subjects = Array.isArray(leads) ? leads : [];
+    const handling = Array.isArray(leads)
+      ? mapInRotation(leads, SUBJECTS_AT_ONCE, handle)
+      : mapAsTheyCome(leads, SUBJECTS_AT_ONCE, handle);
+    const decisions = (await handling).flat();
+    if (this.#leftOver.length > 0) decisions.push(await this.report(this.#lateness(decisions)));
     if (decisions.length > 0) return decisions;
     const [only, other] = subjects;
     const where = only && 'kind' in only && !other ? only : WHOLE_CLUSTER;
@@ -116,7 +128,7 @@ export class FunctionRun {
     let last: Round = { open: [], memos: [], goesOn: true };
     for (let round = 1; round <= MAX_ROUNDS && last.goesOn; round++) {
       if (round > 1) await backOff(round - 1);
-      if (this.#isOutOfTime()) return settled.decisions;
+      if (this.#isTooLateFor(subject)) return settled.decisions;
       last = await this.#round(subject, settled).catch((error: unknown) => ({
         open: [this.#failure(subject, error)],
         memos: [],
@@ -139,19 +151,23 @@ export class FunctionRun {
       .map((verdict) => exemptionFrom(verdict, this.pass.config.namespaces) ?? verdict);
 
     const round: Round = { open: [], memos: [], goesOn: false };
+    const proposals: Proposal[] = [];
     for (const verdict of verdicts) {
       const flaw = verdict.involved?.find(({ object }) => object.flaw)?.object.flaw;
       if (flaw) round.open.push(resultOfError(verdict.target, flaw));
-      else if (verdict.outcome !== 'act') {
+      else if (verdict.outcome === 'act') proposals.push(verdict);
+      else {
         round.open.push(resultOfInaction(verdict));
         if (verdict.memo) round.memos.push(verdict.memo);
-      } else if (!this.#isOutOfTime()) {
-        const result = await this.#enact(verdict);
-        if (result.reason === 'conflict') round.open.push(result);
-        else settled.add(verdict, await this.report(result));
-        round.goesOn ||= callsForAnotherRound(verdict, result);
       }
     }
+    await mapPatiently(proposals, PATIENCE, async (proposal) => {
+      if (this.#isTooLateFor(proposal.target)) return;
+      const result = await this.#enact(proposal);
+      if (result.reason === 'conflict') round.open.push(result);
+      else settled.add(proposal, await this.report(result));
+      if (callsForAnotherRound(proposal, result)) round.goesOn = true;
+    });
     return round;
   }
 
@@ -164,10 +180,22 @@ export class FunctionRun {
     }
   }
 
-  #isOutOfTime(): boolean {
+  #isTooLateFor(target: Target): boolean {
     const { isNear } = this.pass.deadline;
-    if (isNear) this.#leftOver++;
+    if (isNear) this.#leftOver.push(target);
     return isNear;
+  }
+
+  /** An event that came to nothing is worth sending again. One that got somewhere must not hold up its source. */
+  #lateness(decisions: Decision[]): Result {
+    const [first = WHOLE_CLUSTER] = this.#leftOver;
+    const isEvent = (this.#view.signal?.kind ?? 'sweep') !== 'sweep';
+    if (isEvent && !decisions.some(({ outcome }) => outcome === 'applied' || outcome === 'planned')) {
+      const message = `Time ran out before ${describeTarget(first)} was dealt with. Send the event again.`;
+      return resultOfError(first, new Fault('too-slow', message));
+    }
+    const message = `Time ran out with ${count(this.#leftOver.length, 'candidate')} left. The next sweep goes on.`;
+    return resultOfError(WHOLE_CLUSTER, new Fault('out-of-time', message));
   }
 
   #failure(target: Target, error: unknown): Result {

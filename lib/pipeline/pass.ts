@@ -11,9 +11,10 @@ import { type Api, connect } from '../kube/api.ts';
 import { Credentials } from '../kube/credentials.ts';
 import { LiveReader } from '../kube/live-reader.ts';
 import type { ClusterReader } from '../kube/reader.ts';
-import { liveSearches, type Search, searchIn } from '../kube/search.ts';
+import { liveNames, namesIn, type ReadNames } from '../kube/search.ts';
 import { SharedLists } from '../kube/shared-lists.ts';
 import { EventRecorder } from '../report/events.ts';
+import type { Places } from '../safety/bookmarks.ts';
 import { Pause } from '../safety/pause.ts';
 import { LeaseStore, RehearsalStore, type StateStore } from '../safety/state-store.ts';
 import { MINUTE } from '../time.ts';
@@ -54,7 +55,8 @@ export interface Pass {
   deadline: Deadline;
   observer: Observer;
   cluster: ClusterReader;
-  search: Search;
+  readNames: ReadNames;
+  places: Places;
   gke: GkeReader;
   gitLab: GitLabReader;
   pause: Pause;
@@ -79,7 +81,7 @@ export function livePasses(
   const events = new EventRecorder();
   const lists = new SharedLists();
   const turns = new Turns();
-  const searches = liveSearches();
+  const places: Places = new Map();
   const hasManyPods = cached<boolean>(MINUTE);
   const bursts = new Map(
     config.functions
@@ -97,13 +99,13 @@ export function livePasses(
     const store = new LeaseStore(new LiveReader(stateApi), stateApi, config.stateNamespace);
     const writer = { api, gke, gitLab, events, store };
     const rehearsal = new RehearsalStore(cluster, config.stateNamespace);
-    const search = searches(api, deadline);
     return {
       config,
       deadline,
       observer,
       cluster,
-      search,
+      readNames: liveNames(api),
+      places,
       gke,
       gitLab,
       pause,
@@ -122,7 +124,8 @@ export function dumpPass(config: Config, dump: Dump, observer: Observer): Pass {
     deadline: new Deadline(Infinity),
     observer,
     cluster,
-    search: searchIn(cluster),
+    readNames: namesIn(cluster),
+    places: new Map(),
     gke: gkeInDump(dump),
     gitLab: absentGitLab(() => onlyLive('what GitLab knows of a job')),
     pause: new Pause(config.stateNamespace),

@@ -83,6 +83,11 @@ export const COMMON_REASONS = {
     passing: true,
     meaning: 'GitLab is unreachable or failing, or limits our rate.',
   },
+  'too-slow': {
+    outcome: 'failed',
+    passing: true,
+    meaning: "Slow answers used up an event's time before anything was done.",
+  },
   conflict: { outcome: 'failed', passing: true, meaning: 'The object changed under every attempt.' },
 } as const satisfies Record<string, ReasonEntry>;
 

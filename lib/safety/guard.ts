@@ -3,6 +3,7 @@ import type { ConfiguredFunction } from '../config/load.ts';
 import { Fault, isFault, rethrowAsRefusal, tolerate } from '../errors.ts';
 import { apply, type Receipt } from '../pipeline/apply.ts';
 import type { Proposal } from '../pipeline/decision.ts';
+import { lookAgain } from '../pipeline/last-look.ts';
 import type { Pass, Writer } from '../pipeline/pass.ts';
 import { SECOND } from '../time.ts';
 import { Claim } from './claim.ts';
@@ -60,9 +61,10 @@ export class Guard {
     const claim = await this.#claim(proposal);
     if (!this.writer) return { outcome: 'planned' };
     try {
-      // Again, since a contested Lease can take a while.
-      if (claim && !undoes) await this.#checkPause().catch(rethrowAsRefusal);
-      const receipt = await apply(action, this.pass.cluster, this.writer);
+      await lookAgain(action, this.pass);
+      // Again, since a contested Lease and the last look can take a while.
+      if ((claim || 'witness' in action) && !undoes) await this.#checkPause().catch(rethrowAsRefusal);
+      const receipt = await apply(action, this.writer);
       if (receipt.operation) await this.#keepBooks(claim?.recordOperation(receipt.operation));
       return { outcome: 'applied', ...receipt };
     } catch (error) {
@@ -72,7 +74,7 @@ export class Guard {
   }
 
   #checkPause(): Promise<void> {
-    const check = this.pass.pause.check(this.pass.cluster, this.configured.declaration.name);
+    const check = this.pass.pause.check(this.pass, this.configured.declaration.name);
     return this.writer ? check : check.catch(tolerate('permission-denied', 'not-in-dump'));
   }
 

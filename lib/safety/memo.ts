@@ -3,7 +3,7 @@ import type { State } from './state.ts';
 /** What a function may write down about a problem. `undefined` forgets. */
 export type Memory = Pick<
   State,
-  'release' | 'idleSince' | 'missing' | 'exhausted' | 'setbacks' | 'expiredAt' | 'parked'
+  'release' | 'idleSince' | 'missing' | 'exhausted' | 'setbacks' | 'expiredAt' | 'parked' | 'bookmark'
 >;
 
 /** A change to a problem's stored state, which holds only if no resize or release has begun or ended since. */

@@ -1,4 +1,5 @@
 import { cached } from '../async.ts';
+import type { Deadline } from '../deadline.ts';
 import { Fault } from '../errors.ts';
 import { CONFIG_MAPS } from '../kube/kinds.ts';
 import type { ClusterReader } from '../kube/reader.ts';
@@ -13,11 +14,15 @@ export class Pause {
   constructor(private readonly namespace: string) {}
 
   /** Throws if the function is paused, and also if that cannot be known. */
-  async check(cluster: ClusterReader, functionName: string): Promise<void> {
+  async check(
+    { cluster, deadline }: { cluster: ClusterReader; deadline: Deadline },
+    functionName: string,
+  ): Promise<void> {
     const { namespace } = this;
-    const pause = await this.#configMap.get(() =>
+    const reading = this.#configMap.get(() =>
       cluster.get(CONFIG_MAPS, { namespace, name: PAUSE_CONFIG_MAP }),
     );
+    const pause = await deadline.join(reading, 'read the pause ConfigMap');
     if (!pause) return;
     // Commas, lines, a YAML list and a JSON list all read the same. No name at all pauses everything.
     const listed: string[] = pause.data.functions?.toLowerCase().match(/[a-z][a-z0-9-]*/g) ?? [];

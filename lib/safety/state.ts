@@ -39,6 +39,7 @@ const setbacks = z.looseObject({
   cause: z.string().optional(),
   seen: z.looseObject({ upTo: z.iso.datetime(), ids: z.array(z.string()).optional() }).optional(),
 });
+const bookmark = z.looseObject({ namespace: z.string().optional(), page: z.string(), after: z.string() });
 const state = z.looseObject({
   version: z.literal(FORMAT_VERSION),
   reservations: z.array(reservation),
@@ -48,6 +49,7 @@ const state = z.looseObject({
   missing: missing.optional(),
   exhausted: exhausted.optional(),
   setbacks: setbacks.optional(),
+  bookmark: bookmark.optional(),
   expiredAt: z.iso.datetime().optional(),
   parked: z
     .array(
@@ -63,6 +65,7 @@ const state = z.looseObject({
 
 /** What one function remembers about one problem. It is stored in an annotation of a Lease. */
 export type State = z.output<typeof state>;
+export type Bookmark = z.output<typeof bookmark>;
 export type Reservation = z.output<typeof reservation>;
 export type ResizeRecord = z.output<typeof resize>;
 

@@ -10,6 +10,10 @@ import type { Sender } from './sender.ts';
 
 const SENDERS = [gitLab, gitHub];
 
+export function senderOf(headers: IncomingHttpHeaders): Sender | undefined {
+  return SENDERS.find((known) => known.headers.some((name) => name in headers));
+}
+
 /** Where webhooks become events. Nothing of a payload is read before its sender is verified. */
 export class WebhookDoor {
   readonly #secrets: Map<Sender, string | undefined>;
@@ -20,7 +24,7 @@ export class WebhookDoor {
 
   /** `undefined` when the request is no webhook. */
   async admit(headers: IncomingHttpHeaders, readBody: () => Promise<Buffer>): Promise<Arrival | undefined> {
-    const sender = SENDERS.find((known) => known.headers.some((name) => name in headers));
+    const sender = senderOf(headers);
     if (!sender) return undefined;
     const secret = this.#secrets.get(sender);
     if (!secret)

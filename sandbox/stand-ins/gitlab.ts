@@ -30,6 +30,7 @@ export class StandInGitLab extends StandIn {
   readonly jobs: StandInJob[] = [];
   /** The jobs whose retry was accepted. */
   readonly retries: number[] = [];
+  tokens = [GITLAB_TOKEN];
   token: { scopes: string[]; expires_at?: string } = { scopes: ['api'] };
 
   /** The `gitlab` setting that points here. */
@@ -76,7 +77,9 @@ export class StandInGitLab extends StandIn {
   }
 
   protected refuse({ headers }: IncomingMessage): Reply | undefined {
-    return headers['private-token'] === GITLAB_TOKEN ? undefined : [401, { message: '401 Unauthorized' }];
+    return this.tokens.includes(String(headers['private-token']))
+      ? undefined
+      : [401, { message: '401 Unauthorized' }];
   }
 
   protected route({ line, query }: Call): Reply {

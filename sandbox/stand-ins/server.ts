@@ -1,11 +1,17 @@
-import { createServer, type IncomingMessage, type RequestListener, type Server } from 'node:http';
+import {
+  createServer,
+  type IncomingHttpHeaders,
+  type IncomingMessage,
+  type RequestListener,
+  type Server,
+} from 'node:http';
 import { createServer as createSecureServer, type ServerOptions } from 'node:https';
 import { text } from 'node:stream/consumers';
 import { listenOnLoopback } from '../processes.ts';
 
 /** A body that is text is sent as it is. */
 export type Reply = [status: number, body: unknown, headers?: Record<string, string>];
-type Hook = (request: string) => Reply | undefined | Promise<Reply | undefined>;
+type Hook = (request: string, headers: IncomingHttpHeaders) => Reply | undefined | Promise<Reply | undefined>;
 
 export interface Call {
   /** Such as `GET /path`, decoded. */
@@ -50,7 +56,10 @@ export abstract class StandIn {
     const line = `${request.method} ${decodeURIComponent(pathname)}`;
     const body = await text(request);
     this.requests.push(line);
-    const reply = this.refuse(request) ?? (await this.intercept?.(line)) ?? this.route({ line, query, body });
-    return (await this.garble?.(line)) ?? reply;
+    const reply =
+      this.refuse(request) ??
+      (await this.intercept?.(line, request.headers)) ??
+      this.route({ line, query, body });
+    return (await this.garble?.(line, request.headers)) ?? reply;
   }
 }

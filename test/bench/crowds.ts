@@ -23,8 +23,8 @@ const UNSCHEDULABLE = {
   ],
 };
 
-async function waitingPod(admin, name, cpu) {
-  const spec = { nodeSelector: { [POOL_LABEL]: 'ci' }, containers: [container({ cpu })] };
+async function waitingPod(admin, name, cpu, nodeSelector = { [POOL_LABEL]: 'ci' }) {
+  const spec = { nodeSelector, containers: [container({ cpu })] };
   await admin.setStatus(await admin.create(pod(`waiting/${name}`, spec)), UNSCHEDULABLE);
 }
 
@@ -49,7 +49,7 @@ export async function waitingPods(sandbox) {
   while (lists.length < 5)
     lists.push(await timed(() => admin.api('GET', pathOf(PODS, { namespace: 'waiting' }))));
 
-  for (const manner of ['one at a time', '16 at a time']) {
+  for (const manner of ['one at a time', '16 at a time', 'each twice']) {
     gke.finish();
     gke.pools.set('ci', { zones: { [ZONE]: 0 } });
     gke.resizes.length = 0;
@@ -61,8 +61,9 @@ export async function waitingPods(sandbox) {
     const { url } = await sandbox.serve({ mode: 'enforce', functions }, { KUBECONFIG: gateway.kubeconfig });
     const tell = (name) => send(url, 'dev.runner-medic.pod.unschedulable', { namespace: 'waiting', name });
     const ours = await timed(async () => {
-      if (manner !== 'one at a time') return each(names, tell);
-      for (const name of names) await tell(name);
+      if (manner === '16 at a time') return each(names, tell);
+      for (const name of names.flatMap((one) => (manner === 'each twice' ? [one, one] : [one])))
+        await tell(name);
     });
     await Promise.all([sandbox.stopServers(), gateway.close()]);
     // Thirteen such pods fit a node.
@@ -73,8 +74,10 @@ export async function waitingPods(sandbox) {
     report(`1,000 waiting pods' events, ${manner}`, {
       ours,
       baseline: median(lists),
-      note: `${listed} lists of pods, 1 resize`,
+      note: 'one resize',
     });
+    // The first 20 events list for themselves, and after that four sweeps a second may.
+    report('Its lists of pods', { ours: listed, unit: '', limit: 20 + Math.ceil(ours / 250) });
   }
 }
 
@@ -113,7 +116,8 @@ async function populate({ admin, gitLab }, proxy, set, from, to) {
 export async function sweeps(sandbox, proxy) {
   const { admin, gke } = sandbox;
   const set = await admin.create(runnerSet('arc/linux-abc', 5000));
-  await each(range(20), (index) => waitingPod(admin, `large-${index}`, '3'));
+  await each(range(19), (index) => waitingPod(admin, `large-${index}`, '3'));
+  await waitingPod(admin, 'large-anywhere', '3', {});
   // A dry run, so that each sweep has the same work.
   const config = {
     nodeGroups: [{ name: 'jobs', labels: { role: 'jobs' } }],

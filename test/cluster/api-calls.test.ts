@@ -2,10 +2,11 @@ import { beforeAll, expect, test } from 'vitest';
 import { cached } from '../../lib/async.ts';
 import { PODS } from '../../lib/kube/kinds.ts';
 import { LiveReader } from '../../lib/kube/live-reader.ts';
-import { liveSearches } from '../../lib/kube/search.ts';
+import { liveNames } from '../../lib/kube/search.ts';
+import { Scan } from '../../lib/pipeline/scan.ts';
 import { BOUND_AND_ALIVE, UNBOUND } from '../../lib/scheduling/waiting-pods.ts';
 import { poolNamed, SPOT_POOL } from '../../sandbox/incidents/pools.ts';
-import { container, daemonSet, pod } from '../../sandbox/manifests.ts';
+import { container, daemonSet, ownedBy, pod, runner, runnerSet } from '../../sandbox/manifests.ts';
 import { daemonPod, registerNode, startPod, untilUnschedulable } from '../../sandbox/stand-ins/kubelet.ts';
 import { brief, describeOnCluster, requestsDuring } from '../support/cluster.ts';
 
@@ -65,6 +66,20 @@ describeOnCluster('the calls that a decision costs', (sandbox) => {
     expect(await costOf('ref', { apiVersion: 'v1', kind: 'Pod', ...other.metadata })).toEqual(['get pods']);
   });
 
+  test("by reference, a new runner and a released node's pod cost two reads and no list", async () => {
+    const young = await admin.create(runner(await admin.create(runnerSet('ci/linux-abc', 1)), 'new'));
+    const agent = await daemonPod(admin, proxy, 'a');
+    const server = await sandbox.serve({ functions: { ...UNTAINTING.functions, 'delete-stale-runner': {} } });
+    const costOf = async ({ metadata }, apiVersion, kind) =>
+      calls(
+        await requestsDuring(sandbox, () =>
+          server.send('', 'dev.knative.apiserver.ref.update', { apiVersion, kind, ...metadata }),
+        ),
+      );
+    expect(await costOf(young, young.apiVersion, young.kind)).toEqual(['get ephemeralrunners', 'get pods']);
+    expect(await costOf(agent, 'v1', 'Pod')).toEqual(['get nodes', 'get pods']);
+  });
+
   test('a burst of waiting pods makes one right resize from few lists, and a pod that comes later is not missed', async () => {
     poolNamed(gke, SPOT_POOL);
     const waiting = async (name) => {
@@ -83,9 +98,10 @@ describeOnCluster('the calls that a decision costs', (sandbox) => {
     const tell = (name) => server.send('', 'dev.runner-medic.pod.unschedulable', { namespace: 'ci', name });
     const answers = [];
     const requests = await requestsDuring(sandbox, async () => {
-      for (const name of names) answers.push(...brief(await tell(name)));
+      // A pod's change and the scheduler's Event come as a pair.
+      for (const name of names.flatMap((one) => [one, one])) answers.push(...brief(await tell(name)));
     });
-    expect(answers).toEqual(['applied pods-need-nodes', ...Array(119).fill('waiting resize-in-progress')]);
+    expect(answers).toEqual(['applied pods-need-nodes', ...Array(239).fill('waiting resize-in-progress')]);
     expect(calls(requests).filter((call) => call === 'list pods').length).toBeLessThan(names.length / 2);
     // Seven fit a node, and the pool has two zones.
     expect(gke.resizes).toEqual([{ pool: SPOT_POOL, nodeCount: 9 }]);
@@ -113,7 +129,7 @@ describeOnCluster('the calls that a decision costs', (sandbox) => {
     expect(paths.filter((path) => path.includes('NotOlderThan'))).toHaveLength(3);
   });
 
-  test('a search that is cut short goes on from there, and then starts again', async () => {
+  test('a search that is cut short goes on from there, and round to where it began', async () => {
     await plane.stopControllers();
     const marked = (index) => (index % 100 === 0 ? { annotations: { mark: '' } } : {});
     await Promise.all(
@@ -122,13 +138,45 @@ describeOnCluster('the calls that a decision costs', (sandbox) => {
           await admin.create(pod(`many/p${1000 + index}`, {}, marked(index)));
       }),
     );
-    const search = liveSearches()(admin.api, { remaining: 0 });
-    const next = async () =>
-      search(PODS, 'mark', 'many').then(({ names, isWhole }) => [names.length, isWhole]);
-    expect([await next(), await next(), await next()]).toEqual([
-      [5, false],
-      [1, true],
-      [5, false],
+    let bookmark;
+    const bookmarks = { recall: () => bookmark, keep: (reached) => (bookmark = reached) };
+    async function next(timeLimit) {
+      // The first reading of the clock sets the time for listing.
+      const readings = [timeLimit];
+      const deadline = {
+        get remaining() {
+          return readings.pop() ?? Infinity;
+        },
+      };
+      const pass = { deadline, config: { namespaces: ['many', 'kuik'] }, readNames: liveNames(admin.api) };
+      const found = [];
+      for await (const { name, error } of new Scan(PODS, 'mark', pass).leads(bookmarks))
+        found.push(name ?? error.reason);
+      return found.join(' ');
+    }
+    expect(await next(0)).toBe('p1000 p1100 p1200 p1300 p1400 out-of-time');
+    expect(await next(Infinity)).toBe('p1500 p1000 p1100 p1200 p1300 p1400');
+    expect(bookmark).toBeUndefined();
+  });
+
+  test('among many pods, an untaint asks the cache for their names and etcd for their state', async () => {
+    const many = await admin.create(daemonSet('many/agent'));
+    await admin.setStatus(many, { desiredNumberScheduled: 60 });
+    await registerNode(admin, 'crowded', { taints: [{ key: 'startup', effect: 'NoSchedule' }] });
+    const agent = await admin.create(pod('many/agent-1', { nodeName: 'crowded' }, ownedBy(many)));
+    const rules = [{ taint: 'startup', daemonSets: ['many/agent'] }];
+    const server = await sandbox.serve({ mode: 'enforce', functions: { 'untaint-node': { rules } } });
+    const tell = async () =>
+      brief(await server.send('', 'dev.runner-medic.node.created', { name: 'crowded' }));
+    expect(await tell()).toEqual(['waiting daemonset-not-ready']);
+    await startPod(admin, agent);
+    const requests = await requestsDuring(sandbox, async () =>
+      expect(await tell()).toEqual(['applied daemonsets-ready']),
+    );
+    const onPods = requests.filter(({ objectRef }) => objectRef.resource === 'pods');
+    expect(onPods.map(({ verb, requestURI }) => [verb, requestURI.endsWith('resourceVersion=0')])).toEqual([
+      ['list', true],
+      ['get', false],
     ]);
   });
 });

@@ -112,6 +112,21 @@ describeOnCluster(
         ]).toEqual([401, 401, 200]);
         expect((await fetch(`${server.url}/health`)).status).toBe(200);
       });
+
+      test('SIGTERM lets a request in flight finish', async () => {
+        const { env } = await interpose(sandbox, 'runner-medic', async () => {
+          server.child.kill('SIGTERM');
+          await until('the port to close', () =>
+            fetch(`${server.url}/health`).then(
+              () => false,
+              () => true,
+            ),
+          );
+        });
+        const server = await start(env);
+        expect((await server.send('', CREATED, { name: 'gone' })).status).toBe(200);
+        expect(await server.exitCode).toBe(0);
+      });
     });
 
     test('a cluster without ARC is a quiet skip', async () => {
@@ -130,21 +145,6 @@ describeOnCluster(
       const reply = await (await sandbox.serve(CONFIG, env)).send('', SWEEP);
       expect(reply).toMatchObject({ status: 503, text: expect.stringContaining('no answer in time') });
       expect(reply.text.length).toBeLessThan(768);
-    });
-
-    test('SIGTERM lets a request in flight finish', async () => {
-      const { env } = await interpose(sandbox, 'runner-medic', async () => {
-        server.child.kill('SIGTERM');
-        await until('the port to close', () =>
-          fetch(`${server.url}/health`).then(
-            () => false,
-            () => true,
-          ),
-        );
-      });
-      const server = await sandbox.serve(CONFIG, env);
-      expect((await server.send('', CREATED, { name: 'gone' })).status).toBe(200);
-      expect(await server.exitCode).toBe(0);
     });
   },
   () => [],

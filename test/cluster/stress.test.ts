@@ -145,6 +145,14 @@ describeOnCluster('under stress', (sandbox) => {
     },
   );
 
+  test('webhooks that are yet to prove their sender leave the room for events', async () => {
+    const server = await sandbox.serve(CONFIG, {}, ['--max-in-flight', '2']);
+    const unfinished = { 'x-github-event': 'workflow_job', 'content-length': 100 };
+    const held = await Promise.all([1, 2, 3].map(() => begin(server, unfinished)));
+    await until('a refusal', () => held.some(({ text }) => text.includes('Too busy')));
+    expect((await server.send('', SWEEP)).status).toBe(200);
+  });
+
   test('an unreadable runner and a pod of absurd size do not end the sweep for the others', async () => {
     const set = await setIn('odd');
     await failedRunner(set, 'plain');

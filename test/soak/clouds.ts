@@ -1,30 +1,32 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { GITLAB_TOKEN } from '../../sandbox/stand-ins/gitlab.ts';
-import { GOOGLE_TOKEN } from '../../sandbox/stand-ins/gke.ts';
+import { DRY_RUN_CLOUD_TOKEN } from './fleet.ts';
 
 // Long enough for two replicas that both got past the guards to meet.
 const WRITE_TAKES = 150;
 
 /** Makes the stand-in GKE and GitLab take time over a write, note two at once, and misbehave when told. */
 export function watchClouds({ gke, gitLab }) {
-  const clouds = { overlaps: [], trouble: new Map() };
+  const clouds = { overlaps: [], fromDryRun: [], trouble: new Map() };
   const writing = new Set();
-  for (const [service, token] of [
-    [gke, GOOGLE_TOKEN],
-    [gitLab, GITLAB_TOKEN],
-  ]) {
-    const failure = [503, { message: `refused ${token}`, error: { code: 503, message: `refused ${token}` } }];
-    service.intercept = async (line) => {
+  for (const service of [gke, gitLab]) {
+    service.tokens.push(DRY_RUN_CLOUD_TOKEN);
+    // As a proxy's error page may, it repeats the caller's credential.
+    const failure = (headers) => {
+      const message = `refused ${headers['private-token'] ?? headers.authorization}`;
+      return [503, { message, error: { code: 503, message } }];
+    };
+    service.intercept = async (line, headers) => {
       const fate = await clouds.trouble.get(service)?.(line, 'before');
-      if (fate === 'fail') return failure;
+      if (fate === 'fail') return failure(headers);
       if (!line.startsWith('POST')) return undefined;
+      if (Object.values(headers).join().includes(DRY_RUN_CLOUD_TOKEN)) clouds.fromDryRun.push(line);
       if (writing.has(line)) clouds.overlaps.push(line);
       writing.add(line);
       await sleep(WRITE_TAKES);
       writing.delete(line);
     };
-    service.garble = async (line) =>
-      (await clouds.trouble.get(service)?.(line, 'after')) === 'fail' ? failure : undefined;
+    service.garble = async (line, headers) =>
+      (await clouds.trouble.get(service)?.(line, 'after')) === 'fail' ? failure(headers) : undefined;
   }
   return clouds;
 }

@@ -13,14 +13,16 @@ const reference = ({ apiVersion, kind }, name) => ({
 const resource = (data) => ({ type: 'dev.knative.apiserver.resource.update', data });
 
 /** All that might be sent about a scene, true and false. */
-export function eventsFor({ named, set, greedySet, jobs }) {
+export function eventsFor({ named, set, greedySet, jobs, agents }) {
   const unschedulable = (stem) => ({
     type: 'dev.runner-medic.pod.unschedulable',
     data: { namespace: NAMESPACE, name: named(stem) },
   });
   const ofRunner = (owner, suffix) => reference(RUNNERS, runner(owner, suffix).metadata.name);
+  const saidReady = (stem) => resource({ ...agents.get(stem), status: readyStatus() });
   const truths = [
     SWEEP,
+    saidReady('contested'),
     ...['ready', 'contested', 'unready', 'ignored', 'idle-b1'].map((stem) => nodeCreated(named(stem))),
     ...['failed', 'revived', 'reborn', 'podded', 'busy', 'ignored'].map((suffix) => ofRunner(set, suffix)),
     ...[0, 9].map((index) => ofRunner(greedySet, index)),
@@ -34,6 +36,7 @@ export function eventsFor({ named, set, greedySet, jobs }) {
   const wrongSecret = jobHook(jobs.lost);
   wrongSecret.headers['x-gitlab-token'] = 'guessed';
   const lies = [
+    saidReady('unready'),
     resource({ ...runner(set, 'busy'), status: { phase: 'Failed' } }),
     resource({ ...node(named('unready')), apiVersion: NODES.apiVersion, status: readyStatus() }),
     resource({

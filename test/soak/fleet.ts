@@ -5,6 +5,7 @@ import { Gateway } from './gateway.ts';
 
 export const TOKEN = 'soak-bearer-token';
 export const DRY_RUN = 'dry-run';
+export const DRY_RUN_CLOUD_TOKEN = 'dry-run-cloud-token';
 export const USERS = ['replica-1', 'replica-2', 'replica-3', DRY_RUN];
 export const LIMITS = { budget: 6, maxNodes: 4, maxRetries: 2 };
 // Beyond the budget's window, in each direction.
@@ -43,6 +44,10 @@ class Replica {
       KUBECONFIG: this.gateway.kubeconfig,
       RUNNER_MEDIC_TOKEN: TOKEN,
       CLOCK_SKEW: String(skew),
+      ...(user === DRY_RUN && {
+        GITLAB_TOKEN: DRY_RUN_CLOUD_TOKEN,
+        GOOGLE_OAUTH_ACCESS_TOKEN: DRY_RUN_CLOUD_TOKEN,
+      }),
     };
   }
 

@@ -21,11 +21,11 @@ export const GUARDS = [
     'preconditions: { uid, resourceVersion }, ',
     '',
   ),
-  guard(1, "the last look at a runner's pod", 'lib/pipeline/apply.ts', 'if (witness) {', 'if (false) {'),
+  guard(1, "the last look at a runner's pod", 'lib/pipeline/last-look.ts', "'witness' in change", 'false'),
   guard(
     1,
     'the last look at an idle pool',
-    'lib/pipeline/apply.ts',
+    'lib/pipeline/last-look.ts',
     'if (shrinks) await',
     'if (false) await',
   ),
@@ -65,6 +65,13 @@ export const GUARDS = [
   guard(3, 'maxNodes', 'functions/resize-spot-pool/sizing.ts', 'spread(maxNodes)', '99'),
   guard(3, 'maxRetries', 'functions/retry-gitlab-job/decide.ts', 'retries < maxRetries', 'true'),
   guard(4, 'the dry run', 'lib/safety/guard.ts', "configured.mode === 'enforce'", 'true'),
+  guard(
+    4,
+    'the dry run towards GitLab',
+    'lib/safety/guard.ts',
+    "if (!this.writer) return { outcome: 'planned' };",
+    "if (!this.writer) return action.type === 'retry' && (await apply(action, this.pass.writer)), { outcome: 'planned' };",
+  ),
   guard(4, 'the pause', 'lib/safety/pause.ts', 'if (!pause) return;', 'return;', ['pause']),
   guard(4, 'the opt-out', 'lib/safety/exemptions.ts', "?.trim().toLowerCase() === 'true'", " === 'never'"),
   guard(

@@ -6,13 +6,14 @@ import { JIT_CREDENTIAL } from '../../sandbox/stand-ins/arc.ts';
 import { GITLAB_TOKEN } from '../../sandbox/stand-ins/gitlab.ts';
 import { GOOGLE_TOKEN } from '../../sandbox/stand-ins/gke.ts';
 import { GITHUB_WEBHOOK_SECRET, GITLAB_WEBHOOK_SECRET } from '../../sandbox/stand-ins/webhooks.ts';
-import { DRY_RUN, LIMITS, TOKEN, USERS } from './fleet.ts';
+import { DRY_RUN, DRY_RUN_CLOUD_TOKEN, LIMITS, TOKEN, USERS } from './fleet.ts';
 import { ZONES } from './scene.ts';
 
 const SECRETS = [
   TOKEN,
   GITLAB_TOKEN,
   GOOGLE_TOKEN,
+  DRY_RUN_CLOUD_TOKEN,
   GITLAB_WEBHOOK_SECRET,
   GITHUB_WEBHOOK_SECRET,
   JIT_CREDENTIAL,
@@ -84,7 +85,7 @@ export const INVARIANTS = {
     ].filter(Boolean);
   },
 
-  'a dry run, a pause and an ignored object change nothing': ({ writes, paused }) => [
+  'a dry run, a pause and an ignored object change nothing': ({ writes, paused, clouds }) => [
     ...writes
       .filter(isOurs)
       .filter(
@@ -95,6 +96,7 @@ export const INVARIANTS = {
       )
       .map(describe),
     ...paused.cloudWrites,
+    ...clouds.fromDryRun.map((line) => `${DRY_RUN}: ${line}`),
   ],
 
   async 'all is healed, and nothing is left behind'({

@@ -1,6 +1,6 @@
 // npm run soak [-- --seed N] [-- --only faults|guards]
 import { parseArgs } from 'node:util';
-import { MINUTE } from '../../lib/time.ts';
+import { MINUTE, SECOND } from '../../lib/time.ts';
 import { withSandbox } from '../support/long-run.ts';
 import { FAULTS } from './faults.ts';
 import { USERS } from './fleet.ts';
@@ -9,6 +9,9 @@ import { INVARIANTS } from './judge.ts';
 import { Soak } from './soak.ts';
 
 const LEAST_DELIVERIES = 10_000;
+const ANSWER_WITHIN = 8 * SECOND;
+// A forged webhook gets 401, and a killed replica gives none.
+const EXPECTED = ['200', '204', '401', '503', 'none'];
 // Some guards matter only when replicas meet, which a round may miss.
 const TRIES_FOR_A_GUARD = 6;
 
@@ -40,6 +43,11 @@ async function underFaults(soak) {
     console.log(`Round ${totals.rounds}: ${faults.join(' and ')} (${totals.deliveries} deliveries)`);
   const violations = await soak.run(rounds(soak), { waves: 3, onRound });
   console.log('\nAnswers:', totals.statuses, `The slowest took ${Math.round(totals.slowestAnswer)} ms.`);
+  if (totals.slowestAnswer > ANSWER_WITHIN) fail('an answer took over 8 s');
+  for (const status of Object.keys(totals.statuses).filter((one) => !EXPECTED.includes(one)))
+    fail(`an answer was a ${status}`);
+  if (totals.unansweredByTheLiving > 0)
+    fail(`${totals.unansweredByTheLiving} deliveries to a live replica had no answer`);
   console.log('Faults that struck:', totals.strikes);
   for (const name of Object.keys(FAULTS).filter((fault) => !totals.strikes[fault]))
     fail(`${name} never struck`);

@@ -11,6 +11,7 @@ import {
   RUNNERS,
   SCALE_SETS,
 } from '../../lib/kube/kinds.ts';
+import { qualifiedName } from '../../lib/kube/names.ts';
 import { listener, scaleSet } from '../../sandbox/arc-manifests.ts';
 import { STATE_NAMESPACE } from '../../sandbox/index.ts';
 import { container, ownedBy, pod, runner, runnerSet } from '../../sandbox/manifests.ts';
@@ -35,6 +36,8 @@ const UNSTARTED = logOfUnstartedJob(API_REFUSED, NAMESPACE);
 export class Scene {
   /** The runners and pods that have a job, each with the time from which. */
   working = new Map();
+  /** The DaemonSet's pod on each tainted node. */
+  agents = new Map();
 
   constructor(sandbox, proxy, round) {
     Object.assign(this, { admin: sandbox.admin, gke: sandbox.gke, gitLab: sandbox.gitLab, proxy, round });
@@ -66,6 +69,10 @@ export class Scene {
         taints: [taint('theirs'), taint('startup')],
       });
       const agent = await daemonPod(admin, this.proxy, named(stem));
+      this.agents.set(
+        stem,
+        pod(qualifiedName(agent.metadata), { nodeName: named(stem) }, ownedBy(this.proxy)),
+      );
       if (isReady) await startPod(admin, agent);
       return node;
     };

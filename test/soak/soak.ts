@@ -33,7 +33,14 @@ function outline(answer) {
 
 /** Rounds of incidents under faults, on a sandbox that was started with `USERS` and a full audit log. */
 export class Soak {
-  totals = { rounds: 0, deliveries: 0, slowestAnswer: 0, statuses: {}, strikes: {} };
+  totals = {
+    rounds: 0,
+    deliveries: 0,
+    slowestAnswer: 0,
+    unansweredByTheLiving: 0,
+    statuses: {},
+    strikes: {},
+  };
 
   constructor(sandbox, seed) {
     Object.assign(this, { sandbox, random: randomFrom(seed), clouds: watchClouds(sandbox) });
@@ -87,7 +94,7 @@ export class Soak {
     for (const [index, judge] of Object.values(INVARIANTS).entries())
       for (const what of await judge(round))
         violations.push({ invariant: index + 1, faults: faultNames, what, lastDecisions });
-    clouds.overlaps.length = 0;
+    clouds.overlaps.length = clouds.fromDryRun.length = 0;
     await scene.strike();
     return violations;
   }
@@ -171,6 +178,7 @@ export class Soak {
     round.answers.push(text);
     if (user === USERS.at(-1)) return;
     totals.deliveries++;
+    if (status === 'none' && !medic.child.killed) totals.unansweredByTheLiving++;
     totals.statuses[status] = (totals.statuses[status] ?? 0) + 1;
     totals.slowestAnswer = Math.max(totals.slowestAnswer, performance.now() - began);
   }

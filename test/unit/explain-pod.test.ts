@@ -150,3 +150,33 @@ test("the evidence has the scheduler's causes, even before the pod is due", asyn
     { kind: 'resources', nodes: 1, text: 'Insufficient cpu' },
   ]);
 });
+
+describe('among more nodes than a pass can look into', () => {
+  const names = Array.from({ length: 510 }, (_, index) => `n${index}`);
+  const crowd = names.flatMap((name, index) => [
+    machine(name, {}, `${100 + index}m`),
+    running(name, cpus('2')),
+  ]);
+
+  test('the newest stand for the rest, and the message says so', async () => {
+    const asked = [];
+    const adjust = ({ cluster }) => {
+      const { list } = cluster;
+      cluster.list = async (kind, { onNodes, ...options } = {}) => {
+        asked.push(...(onNodes ?? []));
+        return (await list(kind, options)).filter(({ spec }) => onNodes?.includes(spec.nodeName) ?? true);
+      };
+    };
+    const words = /on the 20 nodes that could hold it.*also go on 490 older nodes, whose pods were not read/;
+    expect(await explain([...crowd, waiting(cpus('3'))], { adjust })).toMatchObject([
+      { reason: 'nodes-full', message: expect.stringMatching(words) },
+    ]);
+    expect(asked).toEqual(names.slice(0, 20));
+  });
+
+  test('a cause that no pod plays a part in is found among them all', async () => {
+    expect(await explain([...crowd, waiting(cpus('64'))])).toMatchObject([
+      { reason: 'too-large', message: expect.not.stringContaining('not read') },
+    ]);
+  });
+});

@@ -3,14 +3,17 @@ import { createServer } from 'node:http';
 import { delimiter } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { stringify } from 'yaml';
+import { cached } from '../../lib/async.ts';
 import { Deadline } from '../../lib/deadline.ts';
 import { connect } from '../../lib/kube/api.ts';
 import { Credentials } from '../../lib/kube/credentials.ts';
 import { accessIn } from '../../lib/kube/full-kubeconfig.ts';
-import { NODES } from '../../lib/kube/kinds.ts';
+import { NODES, PODS } from '../../lib/kube/kinds.ts';
 import { findAccess } from '../../lib/kube/kubeconfig.ts';
 import { LiveReader } from '../../lib/kube/live-reader.ts';
+import { liveNames } from '../../lib/kube/search.ts';
 import { SharedLists } from '../../lib/kube/shared-lists.ts';
+import { Throttle } from '../../lib/kube/throttle.ts';
 import { listenOnLoopback } from '../../sandbox/processes.ts';
 import { kubeconfigFor, scratchFile } from '../support/files.ts';
 
@@ -170,4 +173,50 @@ test('no more than 16 calls are made at once', async () => {
   const api = await clientOf(({ socket }, response) => sockets.add(socket) && response.end('{}'));
   await Promise.all(Array.from({ length: 100 }, () => api('GET', '/')));
   expect(sockets.size).toBe(16);
+});
+
+test('a 429 holds back the reads that are queued too, and no write', async () => {
+  const methods = [];
+  const api = await clientOf(
+    ({ method }, response) =>
+      methods.push(method) &&
+      response.writeHead(method === 'GET' ? 429 : 200, { 'retry-after': '4' }).end('{}'),
+    { timeLimit: 2000 },
+  );
+  const reads = Promise.allSettled(Array.from({ length: 100 }, () => api('GET', '/')));
+  await Promise.all([api('DELETE', '/'), reads]);
+  expect(methods.sort()).toEqual(['DELETE', ...Array(16).fill('GET')]);
+});
+
+test('a call that gives up in the queue leaves its place to the next', async () => {
+  const throttle = new Throttle(1);
+  const [patient, impatient] = [new AbortController(), new AbortController()];
+  let finish;
+  const first = throttle.run(() => new Promise((resolve) => (finish = resolve)), true, patient.signal);
+  const second = throttle.run(async () => 'second', true, impatient.signal);
+  const third = throttle.run(async () => 'third', true, patient.signal);
+  impatient.abort();
+  await expect(second).rejects.toThrow('no answer in time');
+  finish('first');
+  expect([await first, await third]).toEqual(['first', 'third']);
+});
+
+test('a page that has expired is taken up again where the API server says', async () => {
+  const api = await clientOf((_, response) =>
+    response.writeHead(410).end('{"metadata": {"continue": "fresh"}}'),
+  );
+  expect(await liveNames(api)(PODS, 'ci', 'old')).toEqual({ listed: [], next: 'fresh' });
+});
+
+test("a large cluster's pods come from etcd when the cache does not catch up", async () => {
+  const api = await clientOf(({ url }, response) =>
+    response.writeHead(url.includes('NotOlderThan') ? 504 : 200).end(
+      JSON.stringify({
+        metadata: { remainingItemCount: 50_000 },
+        items: ['a', 'b'].map((name) => ({ metadata: { name }, spec: { nodeName: name } })),
+      }),
+    ),
+  );
+  const pods = await new LiveReader(api, cached(Infinity)).list(PODS, { onNodes: ['b'] });
+  expect(pods.map(({ metadata }) => metadata.name)).toEqual(['b']);
 });

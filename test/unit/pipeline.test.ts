@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
+import { Deadline } from '../../lib/deadline.ts';
 import { Turns } from '../../lib/pipeline/turns.ts';
+import { Pause } from '../../lib/safety/pause.ts';
 import { runner, runnerSet } from '../../sandbox/manifests.ts';
 import { outcomes, planFor, stored } from '../support/plan.ts';
 
@@ -58,4 +60,11 @@ test('a function whose sweep ended late goes first in the next', async () => {
   order.length = 0;
   await turns.take(['quick', 'slow'], deadline, sweep);
   expect(order).toEqual(['slow', 'slow ended', 'quick', 'quick ended']);
+});
+
+test("a pass does not wait beyond its own time for another's read of the pause", async () => {
+  const cluster = { get: () => new Promise(() => {}) };
+  await expect(
+    new Pause('runner-medic').check({ cluster, deadline: new Deadline(20) }, 'any'),
+  ).rejects.toMatchObject({ reason: 'cluster-unavailable' });
 });

@@ -31,6 +31,7 @@ export default defineConfig(
       'regexp/no-super-linear-move': ['error', { report: 'potential', ignorePartial: false }],
     },
   },
+  { files: ['**/*.cjs'], rules: { '@typescript-eslint/no-require-imports': 'off' } },
   { files: ['lib/**'], rules: forbid('(^|/)functions/', 'The pipeline knows no function by name.') },
   {
     files: ['functions/*/**'],

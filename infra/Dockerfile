@@ -16,5 +16,5 @@ ENV NODE_ENV=production
 # By number, since the kubelet cannot tell that a name is not root.
 USER 1000:1000
 EXPOSE 8080
-ENTRYPOINT ["node", "/app/runner-medic.js"]
+ENTRYPOINT ["node", "/app/runner-medic.cjs"]
 CMD ["serve", "--host", "0.0.0.0"]

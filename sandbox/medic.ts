@@ -7,7 +7,7 @@ import { GOOGLE_TOKEN } from './stand-ins/gke.ts';
 import { GITHUB_WEBHOOK_SECRET, GITLAB_WEBHOOK_SECRET, type Webhook } from './stand-ins/webhooks.ts';
 
 export const ROOT = fileURLToPath(new URL('..', import.meta.url));
-export const CLI = `${ROOT}dist/runner-medic.js`;
+export const CLI = `${ROOT}dist/runner-medic.cjs`;
 
 // Nothing is inherited, so no ambient kubeconfig or cloud credential can be found.
 const SEALED_ENV = {

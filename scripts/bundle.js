@@ -1,11 +1,29 @@
 import { execFileSync } from 'node:child_process';
-import { copyFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { copyFileSync, writeFileSync } from 'node:fs';
+import { join, sep } from 'node:path';
 import { build } from 'esbuild';
 
 /** They read files beside them, so they cannot be bundled. */
 export const GOOGLE_CLIENTS = ['@google-cloud/container', 'google-auth-library'];
 const KUBE_CLIENT = '@kubernetes/client-node/dist/config.js';
+
+// Parts that their packages load at once, and that the command line never calls.
+const NEVER_CALLED = {
+  'prom-client': /^\.\/lib\/(pushgateway|defaultMetrics|cluster|summary)$/,
+  pino: /^\.\/(lib\/)?(transport|multistream)$/,
+  cloudevents: /^(json-bigint|\.\.\/schema\/v1|\.\/(kafka|mqtt|transport\/(http|emitter)))$/,
+};
+
+const trimmed = {
+  name: 'trimmed',
+  setup(bundler) {
+    for (const [name, filter] of Object.entries(NEVER_CALLED))
+      bundler.onResolve({ filter }, ({ path, importer }) =>
+        importer.includes(join('node_modules', name, sep)) ? { path, namespace: 'trimmed' } : undefined,
+      );
+    bundler.onLoad({ filter: /./, namespace: 'trimmed' }, () => ({ contents: 'module.exports = {};' }));
+  },
+};
 
 const COMMON = {
   bundle: true,
@@ -34,7 +52,7 @@ export function bundleModule(name, entry, folder) {
   });
 }
 
-/** The command line, as bin/launcher.js expects it: one script, its bytecode, and the Kubernetes client apart. */
+/** The command line, as bin/launcher.cjs expects it: one script, its bytecode, and the Kubernetes client apart. */
 export async function bundleCommand(folder, more = {}) {
   const script = join(folder, 'command.cjs');
   await build({
@@ -50,7 +68,7 @@ export async function bundleCommand(folder, more = {}) {
   await build({
     ...COMMON,
     ...more,
-    plugins: [apart, ...(more.plugins ?? [])],
+    plugins: [apart, trimmed, ...(more.plugins ?? [])],
     entryPoints: ['bin/runner-medic.ts'],
     outfile: script,
     minifySyntax: true,
@@ -60,6 +78,10 @@ export async function bundleCommand(folder, more = {}) {
     banner: { js: "(function (require, module) { 'use strict';" },
     footer: { js: '})' },
   });
-  copyFileSync('bin/launcher.js', join(folder, 'runner-medic.js'));
+  copyFileSync('bin/launcher.cjs', join(folder, 'runner-medic.cjs'));
+  // For those who start it by this path.
+  writeFileSync(join(folder, 'runner-medic.js'), "#!/usr/bin/env node\nimport './runner-medic.cjs';\n", {
+    mode: 0o755,
+  });
   execFileSync(process.execPath, ['scripts/bytecode.js', script], { env: {}, timeout: 60_000 });
 }

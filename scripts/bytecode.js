@@ -1,5 +1,6 @@
 // Takes the built command line through one untaint, on a made-up cluster, and saves what V8 compiled for that.
 // Compiling everything would make a file that takes three times as long to load.
+import { isAscii } from 'node:buffer';
 import { once } from 'node:events';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer, Server } from 'node:http';
@@ -65,5 +66,7 @@ async function rehearse(port) {
 }
 
 const filename = resolve(process.argv.splice(2, Infinity, 'serve', '--port', '0')[0]);
-const script = new Script(readFileSync(filename, 'utf8'), { filename });
+const source = readFileSync(filename);
+if (!isAscii(source)) throw new Error('The launcher would misread a script that is not ASCII');
+const script = new Script(String(source), { filename });
 script.runInThisContext()(createRequire(filename), {});

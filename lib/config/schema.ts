@@ -87,7 +87,9 @@ export interface ConfigFile {
 }
 
 export function configSchema(catalogue: Remediation[]): z.ZodType<ConfigFile> {
-  const entries = catalogue.map((entry) => [entry.name, z.optional(functionSchema(entry))] as const);
+  const entries = catalogue.map(
+    (entry) => [entry.name, z.optional(z.lazy(() => functionSchema(entry)))] as const,
+  );
   return section({
     mode: mode.default('dry-run'),
     stateNamespace: namespaceName.default('runner-medic'),

@@ -14,11 +14,13 @@ const auditLog = part({
   resourceName: text,
   status: part({ code: integer.nullish(), message: text }),
 });
-const logEntry = z.object({
-  resource: part({ labels }),
-  protoPayload: auditLog,
-  jsonPayload: z.unknown().optional(),
-});
+const logEntry = z.lazy(() =>
+  z.object({
+    resource: part({ labels }),
+    protoPayload: auditLog,
+    jsonPayload: z.unknown().optional(),
+  }),
+);
 
 const WRITE = /^(?:io\.k8s|com\.github\.actions)\..*\.(create|update|patch|delete)$/;
 // Such as core/v1/nodes/NAME, or core/v1/namespaces/NS/pods/NAME/status.

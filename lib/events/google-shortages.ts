@@ -3,11 +3,13 @@ import { isShortage } from '../gke/errors.ts';
 import { listOf, part, text } from '../kube/objects/fields.ts';
 import type { Signal } from './signal.ts';
 
-const visibilityEntry = z.object({
-  resultInfo: z.object({
-    results: listOf(z.object({ errorMsg: part({ messageId: text, parameters: listOf(text) }) })),
+const visibilityEntry = z.lazy(() =>
+  z.object({
+    resultInfo: z.object({
+      results: listOf(z.object({ errorMsg: part({ messageId: text, parameters: listOf(text) }) })),
+    }),
   }),
-});
+);
 
 // Both logs name a machine or its instance group at the end of a path, and never the pool.
 const MACHINE = /(?:^|\/)(?:instances|instanceGroups|instanceGroupManagers)\/([\w-]{1,100})$/;

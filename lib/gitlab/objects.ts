@@ -3,22 +3,26 @@ import { text, timestamp } from '../kube/objects/fields.ts';
 
 export const id = z.number().int().positive();
 
-export const job = z.object({
-  id,
-  name: text,
-  status: z.string(),
-  failure_reason: text,
-  created_at: timestamp.nullish(),
-  finished_at: timestamp.nullish(),
-  erased_at: timestamp.nullish(),
-  pipeline: z.object({ id, project_id: id.nullish(), status: text }).nullish(),
-});
+export const job = z.lazy(() =>
+  z.object({
+    id,
+    name: text,
+    status: z.string(),
+    failure_reason: text,
+    created_at: timestamp.nullish(),
+    finished_at: timestamp.nullish(),
+    erased_at: timestamp.nullish(),
+    pipeline: z.object({ id, project_id: id.nullish(), status: text }).nullish(),
+  }),
+);
 export type Job = z.output<typeof job>;
 
-export const deployment = z.object({
-  environment: z.object({ name: text }).nullish(),
-  deployable: z.object({ id }).nullish(),
-});
+export const deployment = z.lazy(() =>
+  z.object({
+    environment: z.object({ name: text }).nullish(),
+    deployable: z.object({ id }).nullish(),
+  }),
+);
 export type Deployment = z.output<typeof deployment>;
 
 /** A project's number, or its path. Neither can be taken for anything else in a URL. */
@@ -47,5 +51,7 @@ export function parseJobName(name: string): JobName | undefined {
   return id && isProject(project) ? { project, id } : undefined;
 }
 
-export const token = z.object({ scopes: z.array(z.string()), expires_at: z.string().nullish() });
+export const token = z.lazy(() =>
+  z.object({ scopes: z.array(z.string()), expires_at: z.string().nullish() }),
+);
 export type Token = z.output<typeof token>;

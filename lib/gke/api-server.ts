@@ -12,15 +12,17 @@ import { clusterPath, getFromGoogle } from './rest.ts';
 // Shorter than a request's own limit, so that the cause is Google's and not a bare timeout.
 const TIME_LIMIT = 4.5 * SECOND;
 
-const cluster = z.object({
-  endpoint: text,
-  masterAuth: part({ clusterCaCertificate: text }),
-  privateClusterConfig: part({ privateEndpoint: text }),
-  controlPlaneEndpointsConfig: part({
-    dnsEndpointConfig: part({ endpoint: text, allowExternalTraffic: flag.nullish() }),
-    ipEndpointsConfig: part({ enabled: flag.nullish(), privateEndpoint: text }),
+const cluster = z.lazy(() =>
+  z.object({
+    endpoint: text,
+    masterAuth: part({ clusterCaCertificate: text }),
+    privateClusterConfig: part({ privateEndpoint: text }),
+    controlPlaneEndpointsConfig: part({
+      dnsEndpointConfig: part({ endpoint: text, allowExternalTraffic: flag.nullish() }),
+      ipEndpointsConfig: part({ enabled: flag.nullish(), privateEndpoint: text }),
+    }),
   }),
-});
+);
 
 export interface ApiServer {
   server: string;

@@ -1,6 +1,5 @@
 import type { Config, ConfiguredFunction } from '../config/load.ts';
 import { createLog } from '../report/log.ts';
-import { EventSource } from '../watch/source.ts';
 import { type Door, Handler } from './handler.ts';
 import { type Address, listen } from './listen.ts';
 import { Responder } from './responder.ts';
@@ -20,7 +19,9 @@ export async function serve(
   const log = createLog();
   const responder = new Responder(config, log, env);
   const handler = new Handler(responder, env, options);
-  const source = options.watch ? new EventSource(config, functions, responder, log) : undefined;
+  const source = options.watch
+    ? new (await import('../watch/source.ts')).EventSource(config, functions, responder, log)
+    : undefined;
   for (const { declaration } of functions)
     if (declaration.signals.includes('sweep')) responder.metrics.expectSweepsOf(declaration.name);
 

@@ -10,5 +10,7 @@ export function quickParse<T>(schema: z.ZodType<T>, value: unknown): z.ZodSafePa
   const entry = seen.get(schema) ?? { uses: 0 };
   if (entry.uses === 0) seen.set(schema, entry);
   if (++entry.uses <= WORTH_COMPILING_AFTER) return schema.safeParse(value, { jitless: true });
-  return ((entry.compiled ??= z.compile(schema)) as z.ZodType<T>).safeParse(value);
+  // Schemas that a start does not need are lazy, and the compiler does not look inside those.
+  entry.compiled ??= z.compile(schema instanceof z.ZodLazy ? (schema.unwrap() as z.ZodType) : schema);
+  return (entry.compiled as z.ZodType<T>).safeParse(value);
 }

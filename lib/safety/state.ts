@@ -7,67 +7,70 @@ import type { KubeObject } from '../kube/objects/metadata.ts';
 export const STATE_ANNOTATION = 'runner-medic.dev/state';
 const FORMAT_VERSION = 1;
 
-// Loose, so that fields which a later release adds to this version survive our writes during a rollout.
-const reservation = z.looseObject({
-  target: z.string(),
-  attempt: z.string(),
-  at: z.iso.datetime(),
-  isSole: z.boolean().optional(),
-});
-const resize = z.looseObject({
-  id: z.string(),
-  nodesPerZone: z.number(),
-  at: z.iso.datetime(),
-  operation: z.string().optional(),
-  shrinks: z.boolean().optional(),
-});
-const release = z.looseObject({
-  id: z.string(),
-  after: z.string().optional(),
-  isOver: z.boolean().optional(),
-});
-const missing = z.looseObject({ since: z.iso.datetime(), target: z.number() });
-const exhausted = z.looseObject({
-  at: z.iso.datetime(),
-  reason: z.string(),
-  message: z.string(),
-  zones: z.array(z.string()).optional(),
-});
-const setbacks = z.looseObject({
-  count: z.number(),
-  at: z.iso.datetime(),
-  cause: z.string().optional(),
-  seen: z.looseObject({ upTo: z.iso.datetime(), ids: z.array(z.string()).optional() }).optional(),
-});
-const bookmark = z.looseObject({ namespace: z.string().optional(), page: z.string(), after: z.string() });
-const state = z.looseObject({
-  version: z.literal(FORMAT_VERSION),
-  reservations: z.array(reservation),
-  resize: resize.optional(),
-  release: release.optional(),
-  idleSince: z.iso.datetime().optional(),
-  missing: missing.optional(),
-  exhausted: exhausted.optional(),
-  setbacks: setbacks.optional(),
-  bookmark: bookmark.optional(),
-  expiredAt: z.iso.datetime().optional(),
-  parked: z
-    .array(
-      z.looseObject({
-        job: z.string(),
-        namespace: z.string().optional(),
-        environment: z.string().optional(),
-        at: z.iso.datetime(),
-      }),
-    )
-    .optional(),
+const state = z.lazy(() => {
+  const time = z.iso.datetime();
+  // Loose, so that fields which a later release adds to this version survive our writes during a rollout.
+  const reservation = z.looseObject({
+    target: z.string(),
+    attempt: z.string(),
+    at: time,
+    isSole: z.boolean().optional(),
+  });
+  const resize = z.looseObject({
+    id: z.string(),
+    nodesPerZone: z.number(),
+    at: time,
+    operation: z.string().optional(),
+    shrinks: z.boolean().optional(),
+  });
+  const release = z.looseObject({
+    id: z.string(),
+    after: z.string().optional(),
+    isOver: z.boolean().optional(),
+  });
+  const missing = z.looseObject({ since: time, target: z.number() });
+  const exhausted = z.looseObject({
+    at: time,
+    reason: z.string(),
+    message: z.string(),
+    zones: z.array(z.string()).optional(),
+  });
+  const setbacks = z.looseObject({
+    count: z.number(),
+    at: time,
+    cause: z.string().optional(),
+    seen: z.looseObject({ upTo: time, ids: z.array(z.string()).optional() }).optional(),
+  });
+  const bookmark = z.looseObject({ namespace: z.string().optional(), page: z.string(), after: z.string() });
+  return z.looseObject({
+    version: z.literal(FORMAT_VERSION),
+    reservations: z.array(reservation),
+    resize: resize.optional(),
+    release: release.optional(),
+    idleSince: time.optional(),
+    missing: missing.optional(),
+    exhausted: exhausted.optional(),
+    setbacks: setbacks.optional(),
+    bookmark: bookmark.optional(),
+    expiredAt: time.optional(),
+    parked: z
+      .array(
+        z.looseObject({
+          job: z.string(),
+          namespace: z.string().optional(),
+          environment: z.string().optional(),
+          at: time,
+        }),
+      )
+      .optional(),
+  });
 });
 
 /** What one function remembers about one problem. It is stored in an annotation of a Lease. */
 export type State = z.output<typeof state>;
-export type Bookmark = z.output<typeof bookmark>;
-export type Reservation = z.output<typeof reservation>;
-export type ResizeRecord = z.output<typeof resize>;
+export type Bookmark = NonNullable<State['bookmark']>;
+export type Reservation = State['reservations'][number];
+export type ResizeRecord = NonNullable<State['resize']>;
 
 export interface StateKey {
   function: string;

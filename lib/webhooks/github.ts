@@ -7,28 +7,30 @@ import { isSameSecret, type Sender } from './sender.ts';
 // GitHub allows a runner 100 labels, so a job with more matches none.
 const MOST_LABELS = 101;
 
-const workflowJobEvent = z
-  .object({
-    workflow_job: z.object({
-      id: z.number().nullish(),
-      labels: listOf(z.string()),
-      runner_id: z.number().nullish(),
-      created_at: timestamp.nullish(),
-      completed_at: timestamp.nullish(),
-    }),
-    repository: z.object({ name: z.string(), owner: z.object({ login: z.string(), type: text }) }),
-    enterprise: part({ slug: text }),
-  })
-  .transform(({ workflow_job: job, repository: { name, owner }, enterprise }) => ({
-    id: job.id,
-    labels: [...new Set(job.labels)].slice(0, MOST_LABELS),
-    owner: owner.login,
-    repository: `${owner.login}/${name}`,
-    isPersonal: owner.type === 'User',
-    enterprise: enterprise.slug,
-    /** From being queued to its end. Skipped jobs and check runs had no runner, and count as 0. */
-    took: job.runner_id && job.created_at && job.completed_at ? job.completed_at - job.created_at : 0,
-  }));
+const workflowJobEvent = z.lazy(() =>
+  z
+    .object({
+      workflow_job: z.object({
+        id: z.number().nullish(),
+        labels: listOf(z.string()),
+        runner_id: z.number().nullish(),
+        created_at: timestamp.nullish(),
+        completed_at: timestamp.nullish(),
+      }),
+      repository: z.object({ name: z.string(), owner: z.object({ login: z.string(), type: text }) }),
+      enterprise: part({ slug: text }),
+    })
+    .transform(({ workflow_job: job, repository: { name, owner }, enterprise }) => ({
+      id: job.id,
+      labels: [...new Set(job.labels)].slice(0, MOST_LABELS),
+      owner: owner.login,
+      repository: `${owner.login}/${name}`,
+      isPersonal: owner.type === 'User',
+      enterprise: enterprise.slug,
+      /** From being queued to its end. Skipped jobs and check runs had no runner, and count as 0. */
+      took: job.runner_id && job.created_at && job.completed_at ? job.completed_at - job.created_at : 0,
+    })),
+);
 export type WorkflowJob = z.output<typeof workflowJobEvent>;
 
 export const gitHub: Sender = {

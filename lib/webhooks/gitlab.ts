@@ -11,12 +11,14 @@ const SIGNING_PREFIX = 'whsec_';
 // The usual tolerance of Standard Webhooks, which keeps a captured request from being replayed.
 const CLOCK_TOLERANCE = 5 * MINUTE;
 
-const jobHook = z.object({
-  project_id: id,
-  build_id: id,
+const jobHook = z.lazy(() =>
+  z.object({
+    project_id: id,
+    build_id: id,
 
-  environment: z.object({ name: text }).nullish(),
-});
+    environment: z.object({ name: text }).nullish(),
+  }),
+);
 
 export const gitLab: Sender = {
   name: 'GitLab',

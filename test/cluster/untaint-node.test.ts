@@ -162,7 +162,7 @@ describeOnCluster('untaint-node', (sandbox) => {
     const server = await sandbox.serve(configFor(), { ...env, NODE_DEBUG: 'module,esm' });
     for (let round = 0; round < 10; round++) await server.send('', CREATED, { name: 'no-such-node' });
     expect(seen).toEqual({ connections: 1, requests: 10 });
-    expect(server.stderr).toContain('runner-medic.js');
+    expect(server.stderr).toContain('runner-medic.cjs');
     expect(server.stderr).not.toMatch(/google-gax|google-auth-library/);
   });
 

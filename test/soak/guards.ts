@@ -107,5 +107,5 @@ export async function buildWithout({ file, code, without }) {
     setup: (build) => build.onLoad({ filter: new RegExp(`/${file}$`) }, () => ({ contents, loader: 'ts' })),
   };
   await bundleCommand(folder, { plugins: [edit], logLevel: 'error' });
-  return join(folder, 'runner-medic.js');
+  return join(folder, 'runner-medic.cjs');
 }

@@ -5,6 +5,7 @@ import { loadConfig } from '../../lib/config/load.ts';
 import { COMMON_REASONS } from '../../lib/pipeline/reasons.ts';
 import { reserve } from '../../lib/safety/budget.ts';
 import { leaseName, stateIn } from '../../lib/safety/state.ts';
+import { Medic } from '../../sandbox/medic.ts';
 
 // What users have stored, and built on. These files are only ever added to.
 const FOLDER = 'test/fixtures/compatibility';
@@ -49,4 +50,9 @@ test('no released reason code is gone', () => {
   };
   for (const [name, codes] of Object.entries(fixture('reasons.json')))
     expect(Object.keys(current[name])).toEqual(expect.arrayContaining(codes));
+});
+
+test('the command line still starts as dist/runner-medic.js', async () => {
+  const medic = new Medic(['dist/runner-medic.js', '--version']);
+  expect([await medic.exitCode, medic.stdout]).toEqual([0, expect.stringMatching(/^\d+\.\d+\.\d+/)]);
 });

@@ -26,35 +26,43 @@ const runnerStatus = part({
   hasUntimedFailures: Object.values(failures).some((failure) => String(failure) === 'true'),
 }));
 
-export const ephemeralRunner = z.object({
-  metadata: withEdits,
-  spec: part({ spec: podSpec }),
-  status: runnerStatus,
-});
+export const ephemeralRunner = z.lazy(() =>
+  z.object({
+    metadata: withEdits,
+    spec: part({ spec: podSpec }),
+    status: runnerStatus,
+  }),
+);
 export type EphemeralRunner = z.output<typeof ephemeralRunner>;
 
-export const ephemeralRunnerSet = z.object({
-  metadata,
-  spec: part({ replicas: orElse(integer, () => 0), ephemeralRunnerSpec: part({ spec: podSpec }) }),
-  status: part({ phase: text }),
-});
+export const ephemeralRunnerSet = z.lazy(() =>
+  z.object({
+    metadata,
+    spec: part({ replicas: orElse(integer, () => 0), ephemeralRunnerSpec: part({ spec: podSpec }) }),
+    status: part({ phase: text }),
+  }),
+);
 export type EphemeralRunnerSet = z.output<typeof ephemeralRunnerSet>;
 
-export const autoscalingRunnerSet = z.object({
-  metadata: withEdits,
-  spec: part({ githubConfigUrl: text, runnerScaleSetName: text, runnerScaleSetLabels: listOf(text) }),
-  status: part({ phase: text }),
-});
+export const autoscalingRunnerSet = z.lazy(() =>
+  z.object({
+    metadata: withEdits,
+    spec: part({ githubConfigUrl: text, runnerScaleSetName: text, runnerScaleSetLabels: listOf(text) }),
+    status: part({ phase: text }),
+  }),
+);
 export type ScaleSet = z.output<typeof autoscalingRunnerSet>;
 
-export const autoscalingListener = z.object({
-  metadata,
-  spec: part({
-    autoscalingRunnerSetNamespace: text,
-    autoscalingRunnerSetName: text,
-    ephemeralRunnerSetName: text,
+export const autoscalingListener = z.lazy(() =>
+  z.object({
+    metadata,
+    spec: part({
+      autoscalingRunnerSetNamespace: text,
+      autoscalingRunnerSetName: text,
+      ephemeralRunnerSetName: text,
+    }),
   }),
-});
+);
 export type Listener = z.output<typeof autoscalingListener>;
 
 export const SCALE_SET_LABEL = 'actions.github.com/scale-set-name';

@@ -4,15 +4,17 @@ import { metadata } from './metadata.ts';
 
 export const objectReference = part({ kind: text, namespace: text, name: text, uid: text });
 
-export const kubeEvent = z.object({
-  metadata,
-  involvedObject: objectReference,
-  reason: text,
-  message: text,
-  lastTimestamp: timestamp.nullish(),
-  eventTime: timestamp.nullish(),
-  series: part({ lastObservedTime: timestamp.nullish() }),
-});
+export const kubeEvent = z.lazy(() =>
+  z.object({
+    metadata,
+    involvedObject: objectReference,
+    reason: text,
+    message: text,
+    lastTimestamp: timestamp.nullish(),
+    eventTime: timestamp.nullish(),
+    series: part({ lastObservedTime: timestamp.nullish() }),
+  }),
+);
 export type KubeEvent = z.output<typeof kubeEvent>;
 
 export function lastSeen(event: KubeEvent): number {

@@ -13,43 +13,51 @@ const runnerConfig = {
 const replicas = integer.nullish();
 
 // The two kinds hold the same fields in different places, and read alike.
-export const runnerDeployment = z
-  .object({
-    metadata,
-    spec: part({ replicas, template: part({ spec: z.intersection(part(runnerConfig), podSpec) }) }),
-  })
-  .transform(({ metadata, spec: { replicas, template } }) => ({
-    metadata,
-    replicas,
-    runner: template.spec,
-    placement: template.spec,
-  }));
+export const runnerDeployment = z.lazy(() =>
+  z
+    .object({
+      metadata,
+      spec: part({ replicas, template: part({ spec: z.intersection(part(runnerConfig), podSpec) }) }),
+    })
+    .transform(({ metadata, spec: { replicas, template } }) => ({
+      metadata,
+      replicas,
+      runner: template.spec,
+      placement: template.spec,
+    })),
+);
 
-export const legacyRunnerSet = z
-  .object({ metadata, spec: part({ ...runnerConfig, replicas, template: part({ spec: podSpec }) }) })
-  .transform(({ metadata, spec: { replicas, template, ...runner } }) => ({
-    metadata,
-    replicas,
-    runner,
-    placement: template.spec,
-  }));
+export const legacyRunnerSet = z.lazy(() =>
+  z
+    .object({ metadata, spec: part({ ...runnerConfig, replicas, template: part({ spec: podSpec }) }) })
+    .transform(({ metadata, spec: { replicas, template, ...runner } }) => ({
+      metadata,
+      replicas,
+      runner,
+      placement: template.spec,
+    })),
+);
 export type RunnerPool = z.output<typeof legacyRunnerSet>;
 
-export const runnerAutoscaler = z.object({
-  metadata,
-  spec: part({
-    scaleTargetRef: part({ kind: text, name: text }),
-    scaleUpTriggers: listOf(
-      part({ duration: text, githubEvent: part({ workflowJob: z.object({}).nullish() }) }),
-    ),
-    metrics: listOf(z.object({})),
-    minReplicas: replicas,
-    maxReplicas: replicas,
+export const runnerAutoscaler = z.lazy(() =>
+  z.object({
+    metadata,
+    spec: part({
+      scaleTargetRef: part({ kind: text, name: text }),
+      scaleUpTriggers: listOf(
+        part({ duration: text, githubEvent: part({ workflowJob: z.object({}).nullish() }) }),
+      ),
+      metrics: listOf(z.object({})),
+      minReplicas: replicas,
+      maxReplicas: replicas,
+    }),
   }),
-});
+);
 export type RunnerAutoscaler = z.output<typeof runnerAutoscaler>;
 
-export const deployment = z.object({
-  metadata,
-  spec: part({ template: part({ spec: part({ containers: listOf(z.object({ image: text })) }) }) }),
-});
+export const deployment = z.lazy(() =>
+  z.object({
+    metadata,
+    spec: part({ template: part({ spec: part({ containers: listOf(z.object({ image: text })) }) }) }),
+  }),
+);

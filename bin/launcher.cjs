@@ -1,0 +1,25 @@
+#!/usr/bin/env node
+// Starts the command line from the bytecode that the build saved. Another Node refuses that, and compiles as usual.
+// It is CommonJS, since Node takes a while to set up its loader of modules.
+const { readFileSync } = require('node:fs');
+const { availableParallelism } = require('node:os');
+const { Script } = require('node:vm');
+
+/** Before its first TLS call Node 20 parses all its root certificates, whatever the CA. Another core can do that meanwhile. */
+function parseRootCertificates() {
+  const { Worker } = require('node:worker_threads');
+  const options = { eval: true, env: {}, execArgv: [], stdout: true, stderr: true };
+  new Worker("require('node:tls').createSecureContext()", options).on('error', () => undefined).unref();
+}
+
+// With extra certificates, Node has parsed them all by now.
+const isSlowToConnect = process.version.startsWith('v20.') && !process.env.NODE_EXTRA_CA_CERTS;
+const mayStartThread = process.permission?.has('worker') ?? true;
+if (isSlowToConnect && mayStartThread && process.argv.includes('serve') && availableParallelism() > 1)
+  parseRootCertificates();
+
+const filename = `${__dirname}/command.cjs`;
+const cachedData = readFileSync(`${filename}.bytecode`);
+// The build has checked that it is ASCII, which this way is neither decoded nor copied to the heap.
+const script = new Script(readFileSync(filename, 'latin1'), { filename, cachedData });
+script.runInThisContext()(require, {});

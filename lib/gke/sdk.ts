@@ -1,4 +1,5 @@
-import { v1 } from '@google-cloud/container';
+// The package's index also loads 12 MB of generated code that no call uses, and every request would wait for that.
+import { ClusterManagerClient } from '@google-cloud/container/build/src/v1/index.js';
 import { OAuth2Client } from 'google-auth-library';
 import type { GkeConfig } from '../config/schema.ts';
 import { SECOND } from '../time.ts';
@@ -7,7 +8,7 @@ import { SECOND } from '../time.ts';
 const TRANSPORT_TIMEOUT = 6 * SECOND;
 
 export interface Sdk {
-  clusters: v1.ClusterManagerClient;
+  clusters: ClusterManagerClient;
   /** Renews the token if need be, and gives it to `clusters`. */
   authorize(): Promise<string>;
 }
@@ -17,7 +18,7 @@ export function openSdk({ containerEndpoint }: GkeConfig, login: () => Promise<s
   const { hostname, port, protocol } = new URL(containerEndpoint);
   // The client gets tokens rather than credentials, so that a slow login can never send a late request.
   const authClient = new OAuth2Client({ transporterOptions: { timeout: TRANSPORT_TIMEOUT } });
-  const clusters = new v1.ClusterManagerClient({
+  const clusters = new ClusterManagerClient({
     fallback: true,
     apiEndpoint: hostname,
     port: Number(port) || (protocol === 'http:' ? 80 : 443),

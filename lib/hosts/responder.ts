@@ -15,9 +15,10 @@ import { traceFields } from '../report/trace.ts';
 import { messageOf, plainText } from '../text.ts';
 import { SECOND } from '../time.ts';
 
-// We promise an answer within 8 s. Eventarc waits for 10.
-const TIME_LIMIT = 7 * SECOND;
-const LAST_MOMENT = 7.9 * SECOND;
+// We promise an answer within 8 s, and Eventarc waits for 10. The last second is for the time that a request waits
+// unseen, as it does while Google's client loads.
+const TIME_LIMIT = 6.5 * SECOND;
+const LAST_MOMENT = 7 * SECOND;
 const TIME_TO_NOTIFY = 2 * SECOND;
 
 /** Takes an event, from HTTP or from a watch, to its decisions, and reports them. */

@@ -24,7 +24,7 @@ import type { Result } from './result.ts';
 import { Turns } from './turns.ts';
 
 // A pass that runs out of time must still be able to give back what it had claimed.
-const TIME_TO_SETTLE = 700;
+const TIME_TO_SETTLE = 500;
 
 /** One function's work on one event. */
 export interface Finish {

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { USERS } from '../soak/fleet.ts';
 import { buildWithout, GUARDS } from '../soak/guards.ts';
 import { Soak } from '../soak/soak.ts';
@@ -26,6 +26,23 @@ describeOnCluster(
       expect(await soak.run(ROUNDS, { waves: 2 })).toEqual([]);
       expect(soak.totals.statuses[503]).toBeGreaterThan(0);
     });
+
+    test(
+      'knows of a job that a runner took just as the API server went down',
+      { timeout: 200_000 },
+      async () => {
+        const create = sandbox.admin.create.bind(sandbox.admin);
+        let restart;
+        const spy = vi.spyOn(sandbox.admin, 'create').mockImplementation(async (manifest) => {
+          if (!restart && manifest.kind === 'Pod' && manifest.metadata.name.endsWith('revived'))
+            await new Promise((isDown) => (restart = sandbox.plane.restartApiServer(async () => isDown())));
+          return create(manifest);
+        });
+        onTestFinished(() => spy.mockRestore());
+        expect(await soak.run([[]], { waves: 2 })).toEqual([]);
+        await expect(restart).resolves.toBeUndefined();
+      },
+    );
 
     test("fails without a delete's preconditions", { timeout: 200_000 }, async () => {
       const violations = await soak.run([[]], { waves: 1, program: await buildWithout(GUARDS[0]) });

@@ -1,3 +1,4 @@
+import { tolerate } from '../../lib/errors.ts';
 import { ZONE_LABEL } from '../../lib/fit/room.ts';
 import { POOL_LABEL } from '../../lib/gke/node-template.ts';
 import {
@@ -51,9 +52,11 @@ export class Scene {
   }
 
   async startJob(name, { nodeName = this.named('base'), ...metadata } = {}) {
-    const created = await this.admin.create(pod(`${NAMESPACE}/${name}`, { nodeName }, metadata));
-    this.working.set(name, Date.now());
-    return startPod(this.admin, created);
+    const manifest = pod(`${NAMESPACE}/${name}`, { nodeName }, metadata);
+    // A try whose answer was lost may have made it.
+    await this.admin.create(manifest).catch(tolerate('conflict'));
+    if (!this.working.has(name)) this.working.set(name, Date.now());
+    return startPod(this.admin, manifest);
   }
 
   bootNode(pool, zone, index) {

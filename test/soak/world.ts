@@ -1,7 +1,9 @@
+import { tolerate } from '../../lib/errors.ts';
 import { isInPool } from '../../lib/gke/node-template.ts';
 import { NODES, PODS } from '../../lib/kube/kinds.ts';
 import { isNodeAgent } from '../../lib/kube/objects/pod.ts';
 import { node, runner } from '../../sandbox/manifests.ts';
+import { until } from '../../sandbox/processes.ts';
 import { autoscale } from '../../sandbox/stand-ins/autoscaler.ts';
 import { taint, ZONES } from './scene.ts';
 
@@ -45,6 +47,16 @@ export class World {
   }
 }
 
+/** A race that an outage cut in half would leave a runner with a job that the judge does not know of. */
+function throughOutages(step) {
+  return until('a step of a race', () =>
+    step().then(
+      () => true,
+      () => false,
+    ),
+  );
+}
+
 /**
  * Changes the cluster at the worst moments: just as a replica's request is on its way. Each race is run once,
  * and holds back every request that would have started it.
@@ -54,20 +66,18 @@ export function racesFor(scene, { slipsIn }) {
   const runnerNamed = (suffix) => runner(set, suffix);
   const nameOf = (suffix) => runnerNamed(suffix).metadata.name;
   const deletionOf = (suffix) => (line) => line.startsWith('DELETE') && line.endsWith(nameOf(suffix));
-  const takeJob = async (suffix) => {
-    await admin.setStatus(runnerNamed(suffix), { phase: 'Running', jobRequestId: 1 });
-    await scene.startJob(nameOf(suffix));
-  };
+  const takingJob = (suffix) => [
+    () => admin.setStatus(runnerNamed(suffix), { phase: 'Running', jobRequestId: 1 }),
+    () => scene.startJob(nameOf(suffix)),
+  ];
 
   const races = [
-    [deletionOf('revived'), () => takeJob('revived')],
+    [deletionOf('revived'), ...takingJob('revived')],
     [
       deletionOf('reborn'),
-      async () => {
-        await admin.delete(runnerNamed('reborn'));
-        await admin.create(runnerNamed('reborn'));
-        await takeJob('reborn');
-      },
+      () => admin.delete(runnerNamed('reborn')),
+      () => admin.create(runnerNamed('reborn')).catch(tolerate('conflict')),
+      ...takingJob('reborn'),
     ],
     // ARC can start a pod and leave the runner as it is. The runner's slot is being reserved.
     [
@@ -90,15 +100,13 @@ export function racesFor(scene, { slipsIn }) {
         scene.gke.finish(); // Or a busy cluster would refuse the shrink for us.
       },
     ],
-  ].map(([isTime, run]) => ({ isTime, run }));
+  ].map(([isTime, ...steps]) => ({ isTime, steps }));
+  const run = async ({ steps }) => {
+    for (const step of steps) await throughOutages(step);
+  };
 
   return async (line, body) => {
     const race = races.find(({ isTime }) => isTime(line, body));
-    // With the API server down the race cannot be run, and the request must not go on as if it had been.
-    if (race)
-      await (race.done ??= race.run()).catch((error) => {
-        race.done = undefined;
-        throw error;
-      });
+    if (race) await (race.done ??= run(race));
   };
 }

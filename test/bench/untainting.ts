@@ -99,7 +99,7 @@ export async function untainting(sandbox, proxy) {
   const nodes = new Nodes(admin, proxy);
   const awaited = new Map();
   const stop = new AbortController();
-  const changed = ({ metadata, spec }) => spec.taints?.length || awaited.get(metadata.name)?.();
+  const changed = ({ metadata, spec }) => spec.taints?.length || awaited.get(metadata.name)?.(performance.now());
   const ignore = () => undefined;
   const listener = { changed, skippedAhead: ignore, connected: ignore, failed: console.error };
   void new Watch(new Credentials({ KUBECONFIG: plane.kubeconfig() }), { kind: NODES }, listener).run(
@@ -153,7 +153,12 @@ export async function untainting(sandbox, proxy) {
     3,
     await compare(60, async (names, release) => {
       const times = [];
-      for (const name of names) times.push(await timed(async () => (await release(name)).gone));
+      // By when the watch showed it, since an HTTP answer comes only after the Event is written.
+      for (const name of names) {
+        const began = performance.now();
+        const { gone } = await release(name);
+        times.push((await gone) - began);
+      }
       return median(times);
     }),
   );

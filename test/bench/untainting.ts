@@ -99,7 +99,8 @@ export async function untainting(sandbox, proxy) {
   const nodes = new Nodes(admin, proxy);
   const awaited = new Map();
   const stop = new AbortController();
-  const changed = ({ metadata, spec }) => spec.taints?.length || awaited.get(metadata.name)?.(performance.now());
+  const changed = ({ metadata, spec }) =>
+    spec.taints?.length || awaited.get(metadata.name)?.(performance.now());
   const ignore = () => undefined;
   const listener = { changed, skippedAhead: ignore, connected: ignore, failed: console.error };
   void new Watch(new Credentials({ KUBECONFIG: plane.kubeconfig() }), { kind: NODES }, listener).run(

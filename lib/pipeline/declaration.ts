@@ -34,8 +34,9 @@ export interface View<Settings> extends Surroundings {
   /** Absent when a person named the subject. */
   signal: Signal | undefined;
   cluster: ClusterReader;
+  /** None of our functions calls it, but it is released, and users' own may. */
   search: Search;
-  /** The same for a sweep of the allowed namespaces, which may take several to get round. */
+  /** A search for a sweep of the allowed namespaces, which may take several to get round. */
   scan(kind: Kind<unknown>, annotation: string): AsyncIterable<Lead>;
   gke: GkeReader;
   gitLab: GitLabReader;

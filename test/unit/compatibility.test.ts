@@ -2,10 +2,13 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { catalogue } from '../../functions/catalogue.ts';
 import { loadConfig } from '../../lib/config/load.ts';
+import { PODS } from '../../lib/kube/kinds.ts';
 import { COMMON_REASONS } from '../../lib/pipeline/reasons.ts';
 import { reserve } from '../../lib/safety/budget.ts';
 import { leaseName, stateIn } from '../../lib/safety/state.ts';
+import { pod } from '../../sandbox/manifests.ts';
 import { Medic } from '../../sandbox/medic.ts';
+import { planFor, stored } from '../support/plan.ts';
 
 // What users have stored, and built on. These files are only ever added to.
 const FOLDER = 'test/fixtures/compatibility';
@@ -55,4 +58,18 @@ test('no released reason code is gone', () => {
 test('the command line still starts as dist/runner-medic.js', async () => {
   const medic = new Medic(['dist/runner-medic.js', '--version']);
   expect([await medic.exitCode, medic.stdout]).toEqual([0, expect.stringMatching(/^\d+\.\d+\.\d+/)]);
+});
+
+test("a function of one's own can still search by annotation", async () => {
+  let found;
+  async function find(_, view) {
+    found = await view.search(PODS, 'mark', 'ci');
+    return [];
+  }
+  const adjust = ({ config }) =>
+    (config.functions[0].declaration = { ...config.functions[0].declaration, find });
+  const marked = { annotations: { mark: '' } };
+  const pods = [stored(pod('ci/marked'), marked), stored(pod('ci/plain')), stored(pod('web/marked'), marked)];
+  await planFor({ functions: { 'explain-pod': {} } }, pods, { adjust });
+  expect(found).toMatchObject({ names: [{ namespace: 'ci', name: 'marked' }], isWhole: true });
 });

@@ -9,7 +9,10 @@ const { Script } = require('node:vm');
 function parseRootCertificates() {
   const { Worker } = require('node:worker_threads');
   const options = { eval: true, env: {}, execArgv: [], stdout: true, stderr: true };
-  new Worker("require('node:tls').createSecureContext()", options).on('error', () => undefined).unref();
+  // As tls.createSecureContext() does, which would first have to load. Should it fail, the first call parses them.
+  const parse =
+    "const c = new (process.binding('crypto').SecureContext)(); c.init(undefined, 0, 0); c.addRootCerts()";
+  new Worker(parse, options).on('error', () => undefined).unref();
 }
 
 // With extra certificates, Node has parsed them all by now.

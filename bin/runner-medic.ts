@@ -1,3 +1,4 @@
+import '../lib/input/acyclic.ts';
 import { catalogue } from '../functions/catalogue.ts';
 import { main } from '../lib/cli/main.ts';
 

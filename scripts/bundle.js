@@ -1,29 +1,12 @@
 import { execFileSync } from 'node:child_process';
 import { copyFileSync, writeFileSync } from 'node:fs';
-import { join, sep } from 'node:path';
+import { join } from 'node:path';
 import { build } from 'esbuild';
+import { lean } from './lean/index.js';
 
 /** They read files beside them, so they cannot be bundled. */
 export const GOOGLE_CLIENTS = ['@google-cloud/container', 'google-auth-library'];
 const KUBE_CLIENT = '@kubernetes/client-node/dist/config.js';
-
-// Parts that their packages load at once, and that the command line never calls.
-const NEVER_CALLED = {
-  'prom-client': /^\.\/lib\/(pushgateway|defaultMetrics|cluster|summary)$/,
-  pino: /^\.\/(lib\/)?(transport|multistream)$/,
-  cloudevents: /^(json-bigint|\.\.\/schema\/v1|\.\/(kafka|mqtt|transport\/(http|emitter)))$/,
-};
-
-const trimmed = {
-  name: 'trimmed',
-  setup(bundler) {
-    for (const [name, filter] of Object.entries(NEVER_CALLED))
-      bundler.onResolve({ filter }, ({ path, importer }) =>
-        importer.includes(join('node_modules', name, sep)) ? { path, namespace: 'trimmed' } : undefined,
-      );
-    bundler.onLoad({ filter: /./, namespace: 'trimmed' }, () => ({ contents: 'module.exports = {};' }));
-  },
-};
 
 const COMMON = {
   bundle: true,
@@ -68,7 +51,7 @@ export async function bundleCommand(folder, more = {}) {
   await build({
     ...COMMON,
     ...more,
-    plugins: [apart, trimmed, ...(more.plugins ?? [])],
+    plugins: [apart, lean, ...(more.plugins ?? [])],
     entryPoints: ['bin/runner-medic.ts'],
     outfile: script,
     minifySyntax: true,

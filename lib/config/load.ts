@@ -45,7 +45,8 @@ export function parseConfig(text: string, file: string, catalogue: Remediation[]
   const documents = readYamlDocuments(text, file);
   const problems: Problem[] = [];
   const merged = documents.reduce<unknown>((all, { value }) => merge(all, value, [], problems), undefined);
-  const result = configSchema(catalogue).safeParse(withoutAnchorKeys(merged ?? {}), {
+  const written = withoutAnchorKeys(merged ?? {});
+  const result = configSchema(catalogue, written).safeParse(written, {
     error: wordIssue,
     jitless: true,
   });

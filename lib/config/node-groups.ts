@@ -48,16 +48,18 @@ const taints = z.array(byShape(isRecord, taintObject, taintText)).superRefine((l
   }
 });
 
-const nodeGroup = section({
-  name: validName('node group name', (name) => isObjectName(name) && isLabelValue(name)),
-  namePattern: parsedText('a regular expression', wholeNamePattern).optional(),
-  nodeSelector: labelMap
-    .refine((labels) => Object.keys(labels).length > 0, 'would match every node')
-    .optional(),
-  labels: byShape(Array.isArray, labelList, labelMap).default({}),
-  taints: taints.default([]),
-  allocatable: resourceMap.default({}),
-});
+const nodeGroup = z.lazy(() =>
+  section({
+    name: validName('node group name', (name) => isObjectName(name) && isLabelValue(name)),
+    namePattern: parsedText('a regular expression', wholeNamePattern).optional(),
+    nodeSelector: labelMap
+      .refine((labels) => Object.keys(labels).length > 0, 'would match every node')
+      .optional(),
+    labels: byShape(Array.isArray, labelList, labelMap).default({}),
+    taints: taints.default([]),
+    allocatable: resourceMap.default({}),
+  }),
+);
 export type NodeGroup = z.output<typeof nodeGroup>;
 
 export const nodeGroups = listedOnce(z.array(nodeGroup), 'name', 'group');

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { StartupTaint } from '../fit/taints.ts';
+import { isRecord } from '../input/json.ts';
 import { type LabelTerm, parseLabelSelector } from '../kube/label-selector.ts';
 import { isDnsLabel, namespaceName, validName } from '../kube/names.ts';
 import type { Remediation } from '../pipeline/declaration.ts';
@@ -86,9 +87,13 @@ export interface ConfigFile {
   functions: Record<string, FunctionEntry | undefined>;
 }
 
-export function configSchema(catalogue: Remediation[]): z.ZodType<ConfigFile> {
+/** Given the `file` that it is for, it spares itself the schemas of the functions that are not listed there. */
+export function configSchema(catalogue: Remediation[], file?: unknown): z.ZodType<ConfigFile> {
+  const listed = isRecord(file) && isRecord(file.functions) ? file.functions : undefined;
+  const absent = z.never().optional();
   const entries = catalogue.map(
-    (entry) => [entry.name, z.optional(z.lazy(() => functionSchema(entry)))] as const,
+    (entry) =>
+      [entry.name, listed && !(entry.name in listed) ? absent : functionSchema(entry).optional()] as const,
   );
   return section({
     mode: mode.default('dry-run'),

@@ -9,18 +9,18 @@ import { signalFromComputeAudit, signalFromVisibilityLog } from './google-shorta
 import { eventFields, hintFromName, signalFromEvent } from './objects.ts';
 import type { Decoded, Hint } from './signal.ts';
 
-const auditLog = part({
-  methodName: text,
-  resourceName: text,
-  status: part({ code: integer.nullish(), message: text }),
-});
 const logEntry = z.lazy(() =>
   z.object({
     resource: part({ labels }),
-    protoPayload: auditLog,
+    protoPayload: part({
+      methodName: text,
+      resourceName: text,
+      status: part({ code: integer.nullish(), message: text }),
+    }),
     jsonPayload: z.unknown().optional(),
   }),
 );
+type AuditLog = z.output<typeof logEntry>['protoPayload'];
 
 const WRITE = /^(?:io\.k8s|com\.github\.actions)\..*\.(create|update|patch|delete)$/;
 // Such as core/v1/nodes/NAME, or core/v1/namespaces/NS/pods/NAME/status.
@@ -35,7 +35,7 @@ export function decodeLogEntry(data: unknown, gke: GkeConfig | undefined): Decod
   return { hint, otherCluster: gke && otherCluster(resource.labels, gke) };
 }
 
-function hintFromAudit({ methodName, resourceName, status }: z.output<typeof auditLog>): Hint | undefined {
+function hintFromAudit({ methodName, resourceName, status }: AuditLog): Hint | undefined {
   const verb = WRITE.exec(methodName)?.[1];
   const [, groupVersion, namespace = '', plural, name] = RESOURCE_NAME.exec(resourceName) ?? [];
   if (!verb || !groupVersion) return signalFromComputeAudit(methodName, resourceName, status.message);

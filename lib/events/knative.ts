@@ -12,10 +12,12 @@ const typeFields = { apiVersion: text, kind: z.string('is required') };
 const nameFields = { namespace: z.unknown().optional(), name: z.unknown().optional() };
 const reference = z.object({ ...typeFields, ...nameFields });
 const resource = z.object({ ...typeFields, metadata: z.object(nameFields, 'is required') });
-const podOutline = z.object({
-  metadata: z.object({ ownerReferences: z.array(z.object({ kind: z.unknown() })).nullish() }),
-  spec: z.object({ nodeName: objectName.or(z.literal('')).nullish() }).nullish(),
-});
+const podOutline = z.lazy(() =>
+  z.object({
+    metadata: z.object({ ownerReferences: z.array(z.object({ kind: z.unknown() })).nullish() }),
+    spec: z.object({ nodeName: objectName.or(z.literal('')).nullish() }).nullish(),
+  }),
+);
 
 /** Decodes what an ApiServerSource sends, in either mode. */
 export function decodeApiServerEvent(type: string, data: unknown): Hint | undefined {

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { text, timestamp } from '../kube/objects/fields.ts';
 
-export const id = z.number().int().positive();
+export const id = z.lazy(() => z.number().int().positive());
 
 export const job = z.lazy(() =>
   z.object({

@@ -1,6 +1,5 @@
 import { type IncomingMessage, request as httpRequest } from 'node:http';
 import { request as httpsRequest } from 'node:https';
-import { finished } from 'node:stream/promises';
 import { unlessAborted } from '../async.ts';
 import { noteServerTime } from '../clock.ts';
 import type { Deadline } from '../deadline.ts';
@@ -57,7 +56,12 @@ export async function openStream(
 
 async function readWhole(response: IncomingMessage): Promise<Answer> {
   const chunks: Buffer[] = [];
-  await finished(response.on('data', (chunk: Buffer) => chunks.push(chunk)));
+  await new Promise((resolve, reject) => {
+    response
+      .on('data', (chunk: Buffer) => chunks.push(chunk))
+      .on('end', resolve)
+      .on('error', reject);
+  });
   return { status: response.statusCode ?? 500, text: Buffer.concat(chunks).toString() };
 }
 
@@ -124,7 +128,12 @@ function send(endpoint: Endpoint, call: Call): Promise<IncomingMessage> {
   const open = server.protocol === 'http:' ? httpRequest : httpsRequest;
 
   return new Promise((resolve, reject) => {
-    const request = open(server, { method, path, headers, agent, auth, signal }, resolve);
+    signal.throwIfAborted();
+    const request = open(server, { method, path, headers, agent, auth }, resolve);
+    // Node's own `signal` option does the same with many more listeners.
+    const abort = (): void => void request.destroy(new Error('aborted'));
+    signal.addEventListener('abort', abort);
+    request.on('close', () => signal.removeEventListener('abort', abort));
     request.on('error', (error) => {
       // The server may have closed an idle connection. Only a read is safe to repeat unseen.
       const wasStale = method === 'GET' && request.reusedSocket && errorCode(error) === 'ECONNRESET';

@@ -1,0 +1,1 @@
+module.exports = (holds, message) => holds || require('node:assert')(holds, message);

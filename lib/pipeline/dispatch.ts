@@ -2,6 +2,8 @@ import type { Config, ConfiguredFunction } from '../config/load.ts';
 import { Fault } from '../errors.ts';
 import { lookUp } from '../events/objects.ts';
 import { type Decoded, type Hint, possibleSignals, type Signal } from '../events/signal.ts';
+import { sharingFirstRead } from '../kube/first-read.ts';
+import { NODES } from '../kube/kinds.ts';
 import { type Decision, type Target, WHOLE_CLUSTER } from './decision.ts';
 import { FunctionRun } from './function-run.ts';
 import type { Pass } from './pass.ts';
@@ -25,6 +27,8 @@ export async function dispatch(
       new Fault('other-cluster', `The log entry is about another cluster, ${otherCluster}`),
     );
   }
+  if (hint.kind === 'node-changed' && listeners.length > 1)
+    return deliver(hint, listeners, { ...pass, cluster: sharingFirstRead(pass.cluster, NODES, hint.name) });
   if (hint.kind !== 'reference') return deliver(hint, listeners, pass);
 
   return lookUp(hint, pass.cluster).then(

@@ -66,6 +66,20 @@ describeOnCluster('the calls that a decision costs', (sandbox) => {
     expect(await costOf('ref', { apiVersion: 'v1', kind: 'Pod', ...other.metadata })).toEqual(['get pods']);
   });
 
+  test('by reference, a node that needs nothing costs one read, for both functions that read it', async () => {
+    await registerNode(admin, 'settled');
+    const server = await sandbox.serve({
+      nodeGroups: [{ name: 'small', labels: { size: 'small' } }],
+      functions: { ...UNTAINTING.functions, 'label-node': {} },
+    });
+    let reply;
+    const requests = await requestsDuring(sandbox, async () => {
+      reply = await server.send('', 'dev.knative.apiserver.ref.update', { kind: 'Node', name: 'settled' });
+    });
+    expect(calls(requests)).toEqual(['get nodes']);
+    expect(reply.decisions.map((decision) => decision.function)).toEqual(['untaint-node', 'label-node']);
+  });
+
   test("by reference, a new runner and a released node's pod cost two reads and no list", async () => {
     const young = await admin.create(runner(await admin.create(runnerSet('ci/linux-abc', 1)), 'new'));
     const agent = await daemonPod(admin, proxy, 'a');

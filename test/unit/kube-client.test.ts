@@ -1,12 +1,15 @@
+import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { delimiter } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { stringify } from 'yaml';
 import { cached } from '../../lib/async.ts';
 import { Deadline } from '../../lib/deadline.ts';
 import { connect } from '../../lib/kube/api.ts';
 import { Credentials } from '../../lib/kube/credentials.ts';
+import { sharingFirstRead } from '../../lib/kube/first-read.ts';
 import { accessIn } from '../../lib/kube/full-kubeconfig.ts';
 import { NODES, PODS } from '../../lib/kube/kinds.ts';
 import { findAccess } from '../../lib/kube/kubeconfig.ts';
@@ -55,6 +58,42 @@ test('a burst shares lists, but nobody gets one that began before it asked', asy
   const third = burst();
   (await vi.waitUntil(() => calls[2])).resolve([3]);
   expect(await third).toEqual([[3], [3]]);
+});
+
+test("an event's functions share their first read of its node, and no later or other read", async () => {
+  let reads = 0;
+  const shared = sharingFirstRead({ get: async () => ++reads }, NODES, 'a');
+  const read = (kind, name) => shared.get(kind, { name });
+  const firstTurn = [read(NODES, 'a'), read(NODES, 'b'), read(PODS, 'a'), read(NODES, 'a')];
+  expect(await Promise.all(firstTurn)).toEqual([1, 2, 3, 1]);
+  await nextTurn();
+  expect([await read(NODES, 'a'), await read(NODES, 'a')]).toEqual([4, 5]);
+});
+
+test.each([
+  ['stalls', () => undefined, 'no answer in time'],
+  ['is cut off', (response) => response.destroy(), 'aborted'],
+])('an answer that %s half-way is a fault, and its connection is closed', async (_, then, cause) => {
+  let closed;
+  const api = await clientOf(
+    ({ socket }, response) => {
+      closed = once(socket, 'close');
+      response.write('{}', () => then(response));
+    },
+    { timeLimit: 1500 },
+  );
+  await expect(api('GET', '/')).rejects.toMatchObject({
+    reason: 'cluster-unavailable',
+    message: expect.stringContaining(cause),
+  });
+  await closed;
+});
+
+test('a call whose time is up is not sent', async () => {
+  let requests = 0;
+  const api = await clientOf((_, response) => response.end(String(++requests)), { timeLimit: 0 });
+  await expect(api('DELETE', '/')).rejects.toThrow('no answer in time');
+  expect(requests).toBe(0);
 });
 
 test('a rotated token is picked up at the first 401', async () => {

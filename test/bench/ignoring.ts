@@ -5,7 +5,7 @@ import { HEALING_CONFIG } from '../../sandbox/incidents/index.ts';
 import { Medic } from '../../sandbox/medic.ts';
 import { Gateway } from '../soak/gateway.ts';
 import { PARSERS, textsFor } from '../support/parsers.ts';
-import { AT_ONCE, expectThat, headersFor, median, range, report, timed, urlOf } from './tools.ts';
+import { AT_ONCE, expectThat, headersFor, paired, range, report, timed, urlOf } from './tools.ts';
 
 const EVENTS = 20_000;
 
@@ -54,13 +54,12 @@ export async function ignoring(sandbox) {
     (await sandbox.serve(HEALING_CONFIG, { KUBECONFIG: gateway.kubeconfig })).url,
   ];
   const rates = [[], []];
-  for (const index of range(10)) rates[index % 2].push(await eventsASecond(urls[index % 2], message));
+  for (const index of range(30)) rates[index % 2].push(await eventsASecond(urls[index % 2], message));
   await Promise.all([bare.stop(), sandbox.stopServers(), gateway.close()]);
   expectThat(calls === 0, 'it makes no API call');
   const note = `${body.length} bytes, all ten functions, no API call`;
   report('Irrelevant events', {
-    ours: median(rates[1]),
-    baseline: median(rates[0]),
+    ...paired(rates[1], rates[0]),
     unit: '/s',
     limit: 0.5,
     isRate: true,

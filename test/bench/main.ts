@@ -6,7 +6,8 @@ import { withSandbox } from '../support/long-run.ts';
 import { clear, NAMESPACES, sweeps, waitingPods } from './crowds.ts';
 import { flood } from './flood.ts';
 import { ignoring, parsing } from './ignoring.ts';
-import { coldStart, untainting } from './untainting.ts';
+import { coldStart } from './start.ts';
+import { untainting } from './untainting.ts';
 
 const GROUPS = { start: coldStart, ignoring, parsing, flood, untainting, waiting: waitingPods, sweeps };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(GROUPS);

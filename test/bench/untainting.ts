@@ -1,19 +1,15 @@
-import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Credentials } from '../../lib/kube/credentials.ts';
 import { NODES } from '../../lib/kube/kinds.ts';
 import { Watch } from '../../lib/kube/watch.ts';
 import { node, ownedBy, pod, readyStatus } from '../../sandbox/manifests.ts';
-import { CLI, Medic } from '../../sandbox/medic.ts';
 import { until } from '../../sandbox/processes.ts';
 import { startPod } from '../../sandbox/stand-ins/kubelet.ts';
-import { each, expectThat, median, memoryOf, range, report, send, timed, urlOf } from './tools.ts';
+import { each, median, range, report, send, timed } from './tools.ts';
 
 export const UNTAINTING = { 'untaint-node': { rules: [{ taint: 'startup', daemonSets: ['kuik/proxy'] }] } };
 export const STARTUP = [{ key: 'startup', effect: 'NoSchedule' }];
-const CONFIG = { mode: 'enforce', functions: UNTAINTING };
-const STARTS = 31;
-const FRAMEWORK = ['--import', './test/support/loopback-only.js', 'node_modules/.bin/functions-framework'];
+export const CONFIG = { mode: 'enforce', functions: UNTAINTING };
 
 export const proxyPod = (proxy, nodeName) => pod(`kuik/proxy-${nodeName}`, { nodeName }, ownedBy(proxy));
 
@@ -34,64 +30,6 @@ class Nodes {
     });
     return names;
   }
-}
-
-export async function coldStart(sandbox, proxy) {
-  const { admin } = sandbox;
-  const first = await admin.create(node('first'));
-  await startPod(admin, await admin.create(proxyPod(proxy, 'first')));
-  const env = { ...sandbox.envFor(CONFIG), PORT: '0' };
-  // With this set, every Node 20 process parses its root certificates as it starts, a bare one too.
-  const withCa = {
-    ...env,
-    NODE_EXTRA_CA_CERTS: JSON.parse(readFileSync(env.KUBECONFIG, 'utf8')).clusters[0].cluster[
-      'certificate-authority'
-    ],
-  };
-  const programs = {
-    ours: [CLI, 'serve', 'untaint-node'],
-    bare: ['test/bench/bare-server.js'],
-    least: ['test/bench/bare-untainter.js'],
-    'ours with a CA': [CLI, 'serve', 'untaint-node'],
-    'bare with a CA': ['test/bench/bare-server.js'],
-    framework: [...FRAMEWORK, '--target=untaint-node'],
-    empty: [...FRAMEWORK, '--target=empty', '--source=test/bench/empty-function.js'],
-  };
-  const samples = [];
-  for (const [name, args] of range(STARTS).flatMap(() => Object.entries(programs))) {
-    await admin.patch(first, { spec: { taints: STARTUP } });
-    let medic, reply;
-    const time = await timed(async () => {
-      medic = new Medic(args, name.endsWith('with a CA') ? withCa : env);
-      reply = await send(await urlOf(medic), 'dev.runner-medic.node.created', { name: 'first' });
-    });
-    samples.push({ name, time, memory: memoryOf(medic, 'VmRSS') });
-    await medic.stop();
-    expectThat(
-      /^(bare|empty)/.test(name) || reply.decisions[0].outcome === 'applied',
-      'the first decision untaints',
-    );
-  }
-  await admin.patch(first, { spec: { taints: [] } });
-  const of = (wanted, field) =>
-    median(samples.filter(({ name }) => name === wanted).map((sample) => sample[field]));
-  report('Start to first untaint', { ours: of('ours', 'time'), baseline: of('bare', 'time'), limit: 3 });
-  report('The same six calls with no library', { ours: of('least', 'time'), baseline: of('bare', 'time') });
-  report('Start to first untaint, with NODE_EXTRA_CA_CERTS', {
-    ours: of('ours with a CA', 'time'),
-    baseline: of('bare with a CA', 'time'),
-    limit: 3,
-  });
-  report('Memory after that', {
-    ours: of('ours', 'memory'),
-    unit: 'MiB',
-    limit: 90,
-    note: `bare: ${Math.round(of('bare', 'memory'))} MiB`,
-  });
-  report('The same start on the Functions Framework', {
-    ours: of('framework', 'time'),
-    baseline: of('empty', 'time'),
-  });
 }
 
 export async function untainting(sandbox, proxy) {

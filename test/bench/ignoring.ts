@@ -5,7 +5,7 @@ import { HEALING_CONFIG } from '../../sandbox/incidents/index.ts';
 import { Medic } from '../../sandbox/medic.ts';
 import { Gateway } from '../soak/gateway.ts';
 import { PARSERS, textsFor } from '../support/parsers.ts';
-import { AT_ONCE, expectThat, headersFor, paired, range, report, timed, urlOf } from './tools.ts';
+import { AT_ONCE, expectThat, headersFor, inTurns, range, report, timed, urlOf } from './tools.ts';
 
 const EVENTS = 20_000;
 
@@ -57,13 +57,11 @@ export async function ignoring(sandbox) {
   for (const index of range(30)) rates[index % 2].push(await eventsASecond(urls[index % 2], message));
   await Promise.all([bare.stop(), sandbox.stopServers(), gateway.close()]);
   expectThat(calls === 0, 'it makes no API call');
-  const note = `${body.length} bytes, all ten functions, no API call`;
-  report('Irrelevant events', {
-    ...paired(rates[1], rates[0]),
+  report(`Irrelevant events of ${body.length} bytes, with no API call`, {
+    ...inTurns(rates[1], rates[0]),
     unit: '/s',
     limit: 0.5,
     isRate: true,
-    note,
   });
 }
 

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { node } from '../../sandbox/manifests.ts';
 import { CLI, Medic } from '../../sandbox/medic.ts';
 import { startPod } from '../../sandbox/stand-ins/kubelet.ts';
-import { expectThat, median, memoryOf, paired, range, report, send, timed, urlOf } from './tools.ts';
+import { expectThat, inTurns, median, memoryOf, range, report, send, timed, urlOf } from './tools.ts';
 import { CONFIG, proxyPod, STARTUP } from './untainting.ts';
 
 const FRAMEWORK = ['--import', './test/support/loopback-only.js', 'node_modules/.bin/functions-framework'];
@@ -35,7 +35,7 @@ export async function coldStart(sandbox, proxy) {
       of(0, 'outcome').every((outcome) => outcome === 'applied'),
       'the first decision untaints',
     );
-    report(title, { ...paired(of(0, 'time'), of(1, 'time')), limit });
+    report(title, { ...inTurns(of(0, 'time'), of(1, 'time')), limit });
     return [median(of(0, 'memory')), median(of(1, 'memory'))];
   }
 

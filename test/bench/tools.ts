@@ -58,18 +58,23 @@ export function expectThat(holds, what) {
   if (!holds) throw new Error(`The benchmark's premise failed: ${what}`);
 }
 
-/** For samples taken in turns. The machine's pace changes between turns, so each sample is set against its neighbour. */
-export const paired = (ours, baselines) => ({
-  ours: median(ours),
-  baseline: median(baselines),
-  ratio: median(ours.map((sample, turn) => sample / baselines[turn])),
+const mean = (values) => values.reduce((sum, value) => sum + value) / values.length;
+
+/**
+ * For samples taken in turns. A shared machine has slow spells, which touch more of the longer samples,
+ * so one side's median can fall in them and the other's not. A mean bears them in proportion.
+ */
+export const inTurns = (ours, baselines) => ({
+  ours: mean(ours),
+  baseline: mean(baselines),
+  note: `by medians: ${(median(ours) / median(baselines)).toFixed(2)}`,
 });
 
 const show = (value, unit) => `${Number(value.toPrecision(3))}${unit && ` ${unit}`}`;
 
 /** A row of the table. `limit` is on the ratio if there is a baseline, and else on the value. */
-export function report(name, { ours, baseline, ratio, unit = 'ms', limit, isRate, note = '' }) {
-  const measure = ratio ?? (baseline ? ours / baseline : ours);
+export function report(name, { ours, baseline, unit = 'ms', limit, isRate, note = '' }) {
+  const measure = baseline ? ours / baseline : ours;
   const isMissed = limit !== undefined && (isRate ? measure < limit : measure > limit);
   if (isMissed) process.exitCode = 1;
   const bound = limit === undefined ? '' : `${limit}${isMissed ? ' MISSED' : ''}`;

@@ -67,9 +67,7 @@ export class ControlPlane {
 
     // Before the controllers start, since they are slow to discover new kinds.
     for (const crd of crds) await this.admin.installCrd(crd);
-    const client = { kubeconfig: this.kubeconfig(), 'secure-port': 0, 'leader-elect': false };
-    this.#run('kube-scheduler', client);
-    this.#run('kube-controller-manager', { ...client, controllers: CONTROLLERS, 'kube-api-qps': 200 });
+    this.#startControllers();
     await this.#await('the controllers', '/api/v1/namespaces/default/serviceaccounts/default');
   }
 
@@ -87,6 +85,12 @@ export class ControlPlane {
       await end(this.#children.get(name) as ChildProcess);
   }
 
+  /** After each restart of the API server they wait longer to watch again, and may wait for events that they missed. */
+  async restartControllers(): Promise<void> {
+    await this.stopControllers();
+    this.#startControllers();
+  }
+
   /** Kills it, and starts it again once `meanwhile` is done. */
   async restartApiServer(meanwhile?: () => Promise<unknown>): Promise<void> {
     await end(this.#children.get('kube-apiserver') as ChildProcess);
@@ -98,6 +102,12 @@ export class ControlPlane {
     this.#isStopped = true;
     await Promise.all([...this.#children.values()].map((child) => end(child)));
     rmSync(this.folder, { recursive: true, force: true });
+  }
+
+  #startControllers(): void {
+    const client = { kubeconfig: this.kubeconfig(), 'secure-port': 0, 'leader-elect': false };
+    this.#run('kube-scheduler', client);
+    this.#run('kube-controller-manager', { ...client, controllers: CONTROLLERS, 'kube-api-qps': 200 });
   }
 
   async #startApiServer(): Promise<void> {

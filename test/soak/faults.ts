@@ -83,6 +83,7 @@ export const FAULTS = {
       note();
       await sandbox.plane.restartApiServer();
     },
+    tidy: ({ sandbox }) => sandbox.plane.restartControllers(),
   },
   'rotated token': {
     async during({ fleet, random, note }) {

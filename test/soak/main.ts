@@ -39,8 +39,10 @@ function* rounds(soak) {
 
 async function underFaults(soak) {
   const { totals } = soak;
-  const onRound = (faults) =>
-    console.log(`Round ${totals.rounds}: ${faults.join(' and ')} (${totals.deliveries} deliveries)`);
+  const onRound = (faults, found) =>
+    console.log(
+      `Round ${totals.rounds}: ${faults.join(' and ')} (${totals.deliveries} deliveries, ${found.length} violations)`,
+    );
   const violations = await soak.run(rounds(soak), { waves: 3, onRound });
   console.log('\nAnswers:', totals.statuses, `The slowest took ${Math.round(totals.slowestAnswer)} ms.`);
   if (totals.slowestAnswer > ANSWER_WITHIN) fail('an answer took over 8 s');

@@ -61,8 +61,9 @@ export class Soak {
     try {
       const violations = [];
       for (const faults of rounds) {
-        violations.push(...(await this.#round(faults, waves)));
-        onRound?.(faults);
+        const found = await this.#round(faults, waves);
+        violations.push(...found);
+        onRound?.(faults, found);
       }
       return violations;
     } finally {
@@ -96,6 +97,7 @@ export class Soak {
         violations.push({ invariant: index + 1, faults: faultNames, what, lastDecisions });
     clouds.overlaps.length = clouds.fromDryRun.length = 0;
     await scene.strike();
+    for (const name of faultNames) await FAULTS[name].tidy?.(round);
     return violations;
   }
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
-// Starts the command line from the bytecode that the build saved. Another Node refuses that, and compiles as usual.
+// Starts the command line from the bytecode that the build saved. Another Node compiles as usual.
 // It is CommonJS, since Node takes a while to set up its loader of modules.
-const { readFileSync } = require('node:fs');
+const { readFileSync, statSync } = require('node:fs');
 const { availableParallelism } = require('node:os');
 const { Script } = require('node:vm');
 
@@ -15,6 +15,16 @@ function parseRootCertificates() {
   new Worker(parse, options).on('error', () => undefined).unref();
 }
 
+/** V8 checks only its own version, and crashes on what another build of Node saved. So the file's name says whose it is. */
+function savedBytecode() {
+  try {
+    const builder = `${process.version}-${process.arch}-${statSync(process.execPath).size}`;
+    return readFileSync(`${__dirname}/command.cjs.${builder}.bytecode`);
+  } catch {
+    return undefined;
+  }
+}
+
 // With extra certificates, Node has parsed them all by now.
 const isSlowToConnect = process.version.startsWith('v20.') && !process.env.NODE_EXTRA_CA_CERTS;
 const mayStartThread = process.permission?.has('worker') ?? true;
@@ -22,7 +32,7 @@ if (isSlowToConnect && mayStartThread && process.argv.includes('serve') && avail
   parseRootCertificates();
 
 const filename = `${__dirname}/command.cjs`;
-const cachedData = readFileSync(`${filename}.bytecode`);
+const cachedData = savedBytecode();
 // The build has checked that it is ASCII, which this way is neither decoded nor copied to the heap.
 const script = new Script(readFileSync(filename, 'latin1'), { filename, cachedData });
 script.runInThisContext()(require, {});

@@ -2,7 +2,7 @@
 // Compiling everything would make a file that takes three times as long to load.
 import { isAscii } from 'node:buffer';
 import { once } from 'node:events';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { createServer, Server } from 'node:http';
 import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
@@ -60,7 +60,9 @@ async function rehearse(port) {
     'ce-type': 'dev.runner-medic.node.created',
   };
   await fetch(`http://127.0.0.1:${port}`, { method: 'POST', headers, body: '{"name": "a"}' });
-  writeFileSync(`${filename}.bytecode`, script.createCachedData());
+  // The launcher looks for this name.
+  const builder = `${process.version}-${process.arch}-${statSync(process.execPath).size}`;
+  writeFileSync(`${filename}.${builder}.bytecode`, script.createCachedData());
   rmSync(folder, { recursive: true });
   process.exit(0);
 }
